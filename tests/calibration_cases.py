@@ -1,8 +1,9 @@
 """A model for each kind of update, and for combinations of them. The observations are `y`."""
 
 from typing import NamedTuple
+from unittest import mock
 
-from posterior_checks import interweave, methods, sampler_for
+from posterior_checks import EXTRAS, RIVALS, methods, sampler_for, use_extras
 
 from bugs_kernel.engine import hamiltonian
 from bugs_kernel.planner.tuning import NO_U_TURN, TIMED_PATH
@@ -44,9 +45,13 @@ def prepared(case, data=None):
     """A sampler after burn-in, which uses the updates under test in every chain."""
     held = {} if data else {"y": "slice"}
     sampler = sampler_for(case.text, case.constants | (data or {}), case.updates | held)
-    if "interweaving" in case.uses.values():
-        assert all(interweave(sampler))
-    sampler.warm_up(1000)
+    extras = EXTRAS.intersection(case.uses.values()) - {"slice"}
+    assert all(use_extras(sampler, extras))
+    # No contest may thin out the update under test, or put another beside it that hides a fault.
+    with mock.patch("bugs_kernel.sampling.chain.hold_contest", return_value=True):
+        sampler.warm_up(1000)
+    for chain in sampler._chains if extras & RIVALS else ():
+        chain.rates[len(sampler._plan.updates)] = 8.0  # The planned updates would dilute a fault.
     for chain in sampler._chains if case.path is not None else ():
         [(position, update)] = [(k, u) for k, u in enumerate(chain.updates) if u.approach]
         settings = chain.memory[update.divergence_slot - hamiltonian.DIVERGENCES :]
@@ -66,6 +71,7 @@ MARKOV = (
     "t ~ dgamma(3, 3); z[1] ~ dcat(w[]); for (i in 2:6) { z[i] ~ dcat(P[z[i - 1],]) }; "
     "for (i in 1:6) { y[i] ~ dnorm(z[i], t) }"
 )
+THINNED = "r ~ dgamma(6, 2); p ~ dbeta(2, 4); " + three("N[i] ~ dpois(r)", "y[i] ~ dbin(p, N[i])")
 WISHART = "O[1:2,1:2] ~ dwish(R[,], 5); "
 SMOOTH = {
     "standardised effects": (
@@ -161,14 +167,46 @@ CASES = [
     ),
     Case(
         "discrete slice",
-        "r ~ dgamma(6, 2); p ~ dbeta(2, 4); " + three("N[i] ~ dpois(r)", "y[i] ~ dbin(p, N[i])"),
+        THINNED,
         {"N": "slice", "r": GAMMA, "p": BETA},
+        {"N": "gibbs"},
         thin=2,
+    ),
+    Case("a Poisson sum", THINNED, {"N": "summed out", "r": "NUTS", "p": "NUTS"}),
+    Case(
+        "binomial sums in a chain",
+        "s ~ dbeta(6, 2); p ~ dbeta(2, 4); M ~ dbin(s, 400); N ~ dbin(s / 50, M); y ~ dbin(p, N)",
+        {"M": "summed out", "N": "summed out"},
+    ),
+    Case(
+        "a negative binomial sum",
+        "r ~ dgamma(6, 2); p ~ dbeta(2, 4); N ~ dnegbin(0.4, r); y ~ dbin(p, N)",
+        {"N": "summed out", "r": "NUTS"},
+    ),
+    Case(
+        "relaxed paths through small counts",
+        "r ~ dgamma(4, 2); p ~ dbeta(3, 3); N ~ dpois(r); S ~ dbin(p, N); "
+        "y[1] ~ dnorm(N + p, 0.5); y[2] ~ dnorm(S - r, 1)",
+        {"N": "relaxed paths", "S": "relaxed paths"},
+    ),
+    Case(
+        "relaxed paths through rounding",
+        "m ~ dnorm(1, 2); p ~ dbeta(3, 3); y[1] ~ dbin(p, round(exp(m))); y[2] ~ dnorm(p * m, 1)",
+        {"m": "relaxed paths"},
+    ),
+    Case(
+        "Gibbs sweeps that redraw what was summed out",
+        MIXTURE.replace("dnorm(m[z[i]], 1)", "dbin(ilogit(m[z[i]]), 3)"),
+        {"z": "summed out", "p": "Gibbs sweeps", "m": "Gibbs sweeps"},
     ),
     *(
         Case(f"{kind} on {name}", lines, dict.fromkeys(names.split(), "NUTS"), path=path)
         for name, (lines, names) in SMOOTH.items()
         for kind, path in [("NUTS", NO_U_TURN), ("timed paths", TIMED_PATH)]
+    ),
+    *(
+        Case(f"Gibbs sweeps on {name}", lines, dict.fromkeys(names.split(), "Gibbs sweeps"))
+        for name, (lines, names) in list(SMOOTH.items())[-3:]
     ),
     Case(
         "interweaving",

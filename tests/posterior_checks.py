@@ -16,6 +16,8 @@ NA = np.nan
 LIMIT = 5.0  # Standard errors. A run makes tens of thousands of comparisons.
 LEVELS = 0.05, 0.25, 0.5, 0.75, 0.95
 BATCHES, MOST_NODES = 25, 16
+RIVALS = {"Gibbs sweeps", "relaxed paths"}
+EXTRAS = RIVALS | {"interweaving", "exact draws of its effects", "slice"}
 
 
 class Gap(NamedTuple):
@@ -42,9 +44,9 @@ def methods(sampler):
     return found
 
 
-def interweave(sampler):
-    """Use every move that burn-in would add only if mixing were slow. Returns those moves."""
-    extras = range(len(sampler._plan.extras))
+def use_extras(sampler, wanted):
+    """Use these moves, which burn-in would add only if mixing were slow. Returns their updates."""
+    extras = [k for k, extra in enumerate(sampler._plan.extras) if extra.choice.method in wanted]
     for chain in sampler._chains:
         for extra in extras:
             chain.use_extra(extra)

@@ -25,6 +25,13 @@ MATRIX = """model {
   mu[1] ~ dnorm(0, 1)  mu[2] ~ dnorm(0, 1)  P[1:2, 1:2] ~ dwish(R[,], 3)
   S[1:2, 1:2] <- inverse(P[,])
 }"""
+RIDGE = """model {
+  u ~ dbin(p, U)  m ~ dbin(p, 800)  p ~ dbeta(1, 1)  size ~ dunif(0, 20)  U <- round(exp(size))
+}"""
+TOPICS = """model {
+  for (k in 1:2) { phi[k, 1:6] ~ ddirch(small[])  theta[k, 1:2] ~ ddirch(small[1:2]) }
+  for (d in 1:2) { for (n in 1:8) { z[d, n] ~ dcat(theta[d,])  w[d, n] ~ dcat(phi[z[d, n],]) } }
+}"""
 
 MODELS = {
     "groups": (GROUPS, {"y": [28, 8, -3, 7, -1, 1, 18, 12], "s": [15, 10, 16, 11, 9, 11, 10, 18]}),
@@ -32,6 +39,8 @@ MODELS = {
     "mixture": (MIXTURE, {"y": [-2.5, -1.7, 0.1, 1.9, 2.2, 2.8], "one": [1, 1]}),
     "rough": (ROUGH, {"y": [0, 1, 1, 6, 4, 5], "k": 7}),
     "matrix": (MATRIX, {"y": [[0.1, 0.5], [1.2, np.nan], [-0.4, 0.2]], "R": np.eye(2)}),
+    "ridge": (RIDGE, {"u": 9000, "m": 30}),
+    "topics": (TOPICS, {"w": [[1, 2, 3, 1] * 2, [4, 5, 6, 6] * 2], "small": [0.1] * 6}),
 }
 SHORT = {"chains": 2, "burnin": 300, "draws": 60, "seed": 5}
 

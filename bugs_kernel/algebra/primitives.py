@@ -183,6 +183,28 @@ def select(position: Like, entries: Value) -> Value:
     return chosen if inside.all() else blend(inside, chosen, np.nan)
 
 
+def total_of_weights(x: Value) -> Value:
+    """`total(x)`, where the sum of a row such as p[z,] is looked up among the sums of p's rows."""
+    graph = x.graph
+    if graph is None or not (graph.op[x.data[..., 0]] == ops.SELECT).any():
+        return total(x)
+    picked = (graph.op[x.data] == ops.SELECT).all(axis=-1)
+    index, tables = (graph.operand(x.data[picked], k) for k in (0, 1))
+    size = graph.count[tables].max(initial=0)
+    whole_row = ((index == index[:, :1]) & (graph.count[tables] == size)).all(axis=1)
+    picked[picked] = whole_row
+    sums = np.empty(picked.shape, np.int32)
+    sums[~picked] = total(x[~picked]).nodes(graph)
+    if picked.any():
+        index, tables = index[whole_row, 0], tables[whole_row]
+        kinds = rows(graph, ops.TABLE, tables).data
+        _, first, kind = np.unique(kinds, return_index=True, return_inverse=True)
+        entries = graph.edge_node[graph.first[tables[first]][:, None] + np.arange(size)[:, None]]
+        by_row = rows(graph, ops.TABLE, total_of_weights(Value(entries, graph)).nodes(graph))
+        sums[picked] = apply(ops.SELECT, Value(index, graph), by_row[kind]).data
+    return Value(sums, graph)
+
+
 def count_below(x: Like, ascending: Value) -> Value:
     """How many entries of the last axis are strictly less than x."""
     x = Value.of(x)

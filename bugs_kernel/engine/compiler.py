@@ -103,10 +103,16 @@ class Op:
     """A step of a program: `function(memory, instruction, addresses)`, compiled on first use.
 
     Programs hold its `number`. `formula` is the function that a generic loop was built around.
+    `price` is its rough time for each element and for each word of code, in tenths of a nanosecond.
     """
 
-    def __init__(self, function: Callable[..., None], formula: Callable[..., Any] | None = None):
-        self.name = (formula or function).__name__
+    def __init__(
+        self,
+        function: Callable[..., None],
+        formula: Callable[..., Any] | None = None,
+        price: tuple[int, int] = (0, 0),
+    ) -> None:
+        self.name, self.price = (formula or function).__name__, price
         function.__qualname__ = f"op_{self.name}"  # Symbols must differ between closures.
         origins = [function, formula] if formula else [function]
         self._function, self._cache = function, DiskCache(f"op-{self.name}", origins, _announce)

@@ -78,4 +78,4 @@ def gaussian_step(memory: Pointer, code: Pointer, _: Pointer) -> None:
         x[count] = logs + math.log(product)
 
 
-GAUSSIAN = Op(gaussian_step).number
+GAUSSIAN = Op(gaussian_step, price=(150, 10)).number

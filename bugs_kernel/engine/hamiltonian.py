@@ -27,9 +27,9 @@ COLUMNS = TREES + TREE * (DEEPEST + 2)
 
 # TUNED is 0 when the step size is fixed. DURATION is the mean length of a path in time.
 DENSITY, STEP, DURATION, DEPTH, TARGET, TUNED, LAST_MISS, DIVERGENCES, LEAPS = range(9)
-# A step that changes the energy by a TOLERANCE, if there is one, is cut finer, and is then REFINED.
+# A step that changes the energy by a TOLERANCE, if there is one, is cut into finer PIECES.
 # A path that leaves the support ends at one of the WALLS, which biases nothing.
-EARLIER_DENSITY, TOLERANCE, REFINED, WALLS, SETTING_SLOTS = range(9, 14)
+EARLIER_DENSITY, TOLERANCE, PIECES, WALLS, SETTING_SLOTS = range(9, 14)
 DIVERGENT = -1000.0
 MOST_LEAPS, MOST_PIECES = 2.0**DEEPEST, 64
 
@@ -103,12 +103,12 @@ def _careful_leap(
     live, saved = _vector(memory, code, POSITION), _vector(memory, code, SAVED)
     _copy(saved, live, size)
     joint, pieces = _leap(memory, code, addresses, step, leaps), 1
-    tolerance = settings[TOLERANCE]
-    while tolerance > 0.0 and not abs(joint - before) < tolerance and pieces < MOST_PIECES:
+    tolerance, most = settings[TOLERANCE], min(MOST_PIECES, MOST_LEAPS / leaps)
+    while tolerance > 0.0 and not abs(joint - before) < tolerance and pieces < most:
         _copy(live, saved, size)
         pieces *= 4
         joint = _leap(memory, code, addresses, step / pieces, leaps * pieces)
-    settings[REFINED] = pieces > 1
+    settings[PIECES] = pieces
     if pieces == 1 or not joint - before > DIVERGENT:
         return joint
     density = settings[DENSITY]
@@ -166,7 +166,7 @@ def timed_path(memory: Pointer, code: Pointer, addresses: Pointer) -> None:
         _copy(_vector(memory, code, POSITION), _vector(memory, code, CHOSEN), 2 * code[COUNT])
         settings[DENSITY] = density
     if change != -math.inf:
-        _tune(settings, 0.0 if settings[REFINED] else acceptance)
+        _tune(settings, 0.0 if settings[PIECES] > 1.0 else acceptance)
 
 
 @inline
@@ -222,20 +222,26 @@ def no_u_turn(memory: Pointer, code: Pointer, addresses: Pointer) -> None:
     _copy(path, offset(live, MOMENTUM * size), size)
     step = settings[STEP] * (0.25 if uniform(stream) < 0.03 else 0.65 + 0.35 * uniform(stream))
     weight = accepted = leaves = candidate_density = left_change = right_change = 0.0
-    for depth in range(int(settings[DEPTH]) if 0.0 < settings[DEPTH] < DEEPEST else DEEPEST):
+    deepest = int(settings[DEPTH]) if 0.0 < settings[DEPTH] < DEEPEST else DEEPEST
+    # A stretch of too many pieces ends a path as a U-turn does, since both ways cut it alike.
+    most_pieces, pieces = 2.0 * (1 << deepest), 0.0
+    for depth in range(deepest):
         forward = uniform(stream) < 0.5
         end, other_end, direction = (right, left, step) if forward else (left, right, -step)
         _copy(live, end, 4 * size)
         _copy(offset(path, size), offset(other_end, MOMENTUM * size), size)
         _copy(offset(path, 2 * size), offset(end, MOMENTUM * size), size)
         branch_weight, stop, change = -math.inf, False, right_change if forward else left_change
+        branch_pieces = 0.0
         for leaf in range(1 << depth):
             change = _careful_leap(memory, code, addresses, direction, 1, start + change) - start
             # A wall says nothing against the step size, unless the very first step meets it.
             leaves, stop = leaves + (change != -math.inf or depth == 0), not change > DIVERGENT
             _count_mishap(settings, change)
-            accepted += 0.0 if stop or settings[REFINED] else math.exp(min(change, 0.0))
-            if stop or _branch_turns(memory, code, leaf):
+            accepted += 0.0 if stop or settings[PIECES] > 1.0 else math.exp(min(change, 0.0))
+            branch_pieces += settings[PIECES] * (leaf > 0)
+            pieces += settings[PIECES]
+            if stop or branch_pieces > most_pieces or _branch_turns(memory, code, leaf):
                 stop = True
                 break
             branch_weight = _log_add(branch_weight, change) if leaf else change
@@ -248,7 +254,7 @@ def no_u_turn(memory: Pointer, code: Pointer, addresses: Pointer) -> None:
             _copy(chosen, candidate, 2 * size)
             chosen_density = candidate_density
         weight = _log_add(weight, branch_weight)
-        if _merged_turns(path, size):
+        if _merged_turns(path, size) or pieces > most_pieces:
             break
         _copy(end, live, 4 * size)
         left_change, right_change = (left_change, change) if forward else (change, right_change)

@@ -47,7 +47,7 @@ def vector_op(formula: Any) -> Op:
             a, b = fetch(memory, code, code[at]), fetch(memory, code, code[at + 1])
             store(out, chunk * WIDTH, function(a, b, fetch(memory, code, code[at + 2])))
 
-    return Op((unary, binary, ternary)[plain.__code__.co_argcount - 1], plain)
+    return Op((unary, binary, ternary)[plain.__code__.co_argcount - 1], plain, (3, 3))
 
 
 @inline
@@ -86,7 +86,7 @@ def scalar_op(formula: Any, random: bool = False) -> Op:
         for element in range(code[COUNT]):
             out[element] = function(stream)
 
-    return Op((drawn if arity else drawn_freely) if random else computed, plain)
+    return Op((drawn if arity else drawn_freely) if random else computed, plain, (100, 0))
 
 
 def array_op(formula: Any) -> Op:
@@ -107,4 +107,4 @@ def array_op(formula: Any) -> Op:
             function(carray(inputs, count), carray(results, outputs))
             at += 3 + count
 
-    return Op(each_call, plain)
+    return Op(each_call, plain, (50, 15))

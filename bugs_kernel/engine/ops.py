@@ -217,12 +217,12 @@ def log_phi(x: float) -> float:
 
 
 CONSTANT, INPUT, PART = (Op(_no_work).number for _ in range(3))
-SUM = Op(short_sums).number
-LONG_SUM = Op(long_sums).number
-SCATTER = Op(scatter).number
+SUM = Op(short_sums, price=(0, 5)).number
+LONG_SUM = Op(long_sums, price=(20, 5)).number
+SCATTER = Op(scatter, price=(6, 0)).number
 TABLE = array_op(table).number
-SELECT = Op(select).number
-SEARCH = Op(search).number
+SELECT = Op(select, price=(20, 0)).number
+SEARCH = Op(search, price=(100, 0)).number
 PICK = array_op(pick).number
 COPY = vector_op(identity).number
 CUT = vector_op(identity).number

@@ -72,4 +72,4 @@ def slice_step(memory: Pointer, code: Pointer, addresses: Pointer) -> None:
             span[k] += rate * (min(SPAN_PER_JUMP * abs(x[k] - start[k]), WIDEST) - span[k])
 
 
-SLICE = Op(slice_step).number
+SLICE = Op(slice_step, price=(600, 0)).number

@@ -100,10 +100,13 @@ def fixed_total(most: float) -> Constraint:
         x = concatenate([u.broadcast_to((*last.shape, u.shape[-1])), last[:, None]])
         return _likeliest_last(x, weights), require(0.0, last) + require(last, most)
 
-    return Constraint(constrain, lambda x, weights, n: _likeliest_last(x, weights)[:, :-1])
+    def unconstrain(x: Value, weights: Value, n: Value) -> Value:
+        return _likeliest_last(x, weights)[:, :-1]
+
+    return Constraint(constrain, unconstrain, lambda weights, n: n)
 
 
-SIMPLEX = Constraint(_onto_simplex, _from_simplex)
+SIMPLEX = Constraint(_onto_simplex, _from_simplex, lambda alpha: 1.0)
 POSITIVE_DEFINITE = Constraint(_onto_definite, _from_definite)
 ZERO_SUM = Constraint(lambda u, *p: (onto_zero_sum(u), 0.0), lambda x, *p: from_zero_sum(x))
 LOG_ODDS = Constraint(_onto_unit, _from_unit)

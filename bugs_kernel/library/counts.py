@@ -18,6 +18,7 @@ from bugs_kernel.algebra.primitives import (
     maximum,
     minimum,
     select,
+    total_of_weights,
 )
 from bugs_kernel.algebra.values import Like, Value, add, blend, concatenate, total
 from bugs_kernel.library import matrices, special
@@ -254,7 +255,7 @@ ENTRIES = [
         about="A category from 1, with P(X = x) = p[x] / sum(p).",
         engines="J",
         reading="jags",
-        formula=lambda x, p: log(select(x, p)) - log(total(p)),
+        formula=lambda x, p: log(select(x, p)) - log(total_of_weights(p)),
     ),
     Distribution(
         "dnegbin",

@@ -21,6 +21,7 @@ from bugs_kernel.algebra.primitives import (
     select,
     share,
     sqrt,
+    total_of_weights,
 )
 from bugs_kernel.algebra.values import Like, Value, add, blend, concatenate, dot, stack, total
 from bugs_kernel.library import constraints, matrices
@@ -317,7 +318,7 @@ ENTRIES = [
         "p / sum(p).",
         engines="J",
         reading="jags",
-        formula=lambda x, p, n: _multinomial(x, p, n, total(p)),
+        formula=lambda x, p, n: _multinomial(x, p, n, total_of_weights(p)),
     ),
     Distribution(
         "dsample",

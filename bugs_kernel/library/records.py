@@ -29,11 +29,12 @@ class Constraint:
 
     `constrain(u, *parameters)` gives the value and the log Jacobian, and
     `unconstrain(x, *parameters)` gives u. For a discrete distribution u is whole and has the
-    support of x's own elements.
+    support of x's own elements. `total(*parameters)` is what a vector sums to, if that is fixed.
     """
 
     constrain: Callable[..., tuple[Value, Like]]
     unconstrain: Callable[..., Value]
+    total: Callable[..., Like] | None = None
 
 
 class Condition(NamedTuple):

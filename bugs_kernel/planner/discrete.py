@@ -1,15 +1,20 @@
-"""Unknowns with finitely many values: summed out where that is cheap, else enumerated."""
+"""Discrete unknowns: summed out where that is cheap (variable elimination), else enumerated."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from bugs_kernel.algebra.graph import Flags, Floats, Graph, Nodes
 from bugs_kernel.algebra.primitives import Random, log_sum_exp, relative_weights, share
+from bugs_kernel.algebra.store import ZERO
 from bugs_kernel.algebra.values import Value, blend
 from bugs_kernel.engine import ops
+from bugs_kernel.graph.plates import Plate
+from bugs_kernel.planner.closed_sums import Sum, closed_sum
 from bugs_kernel.planner.joint import Bindings, Joint, Unknowns, joined
 from bugs_kernel.planner.sparse import colouring
 from bugs_kernel.planner.updates import Update, Workshop
@@ -24,6 +29,10 @@ FEW_COMPONENTS, MOST_SHARED_FACTORS = 3, 16
 
 def sizes(graph: Graph, keys: Nodes) -> Floats:
     return np.floor(graph.upper[keys]) - np.ceil(graph.lower[keys]) + 1
+
+
+def is_count(plate: Plate) -> bool:
+    return plate.distribution.discrete and plate.distribution.name != "dcat"
 
 
 def _alternatives(graph: Graph, local: Nodes, keys: Nodes) -> Value:
@@ -116,42 +125,101 @@ def chosen_by_labels(joint: Joint, positions: Nodes) -> bool:
     return bool(graph.among(nodes[positions], graph.order(tables)).any())
 
 
-def summed_out(joint: Joint, allowed: Flags) -> Joint:
-    """The joint with as many of the allowed unknowns summed out as is cheap (variable elimination).
+def _summable(joint: Joint, allowed: Flags) -> Flags:
+    """Not a switch in the prior of a continuous unknown: gradients do badly on mixed priors."""
+    others = joint.unknowns[~joint.discrete]
+    in_priors = joint.graph.order(joined([others.prior, others.lower, others.upper]))
+    return allowed & ~joint.behind_cuts & ~joint.graph.among(joint.unknowns.node, in_priors)
 
-    A switch in the prior of a continuous unknown stays, since a mixture of priors is a shape that
-    gradient samplers do badly on.
-    """
-    graph, unknowns = joint.graph, joint.unknowns
-    allowed = allowed & joint.discrete & (sizes(graph, unknowns.node) <= LARGEST_TABLE)
-    if not allowed.any():
-        return joint
-    others = unknowns[~joint.discrete]
-    in_priors = graph.order(joined([others.prior, others.lower, others.upper]))
-    allowed &= ~joint.behind_cuts & ~graph.among(unknowns.node, in_priors) & ~_labels_of_many(joint)
-    own_walls = joint.discrete & (unknowns.wall != 0)
-    factors = joined([joint.factors, unknowns.wall[own_walls]])
-    origins = np.concatenate(
-        [joint.origins, np.column_stack([unknowns.plate, unknowns.row])[own_walls]]
+
+def _walls_as_factors(joint: Joint) -> Joint:
+    unknowns = joint.unknowns
+    moved = joint.discrete & (unknowns.wall != ZERO)
+    return replace(
+        joint,
+        unknowns=replace(unknowns, wall=np.where(moved, np.int32(ZERO), unknowns.wall)),
+        factors=joined([joint.factors, unknowns.wall[moved]]),
+        origins=np.vstack([joint.origins, np.column_stack([unknowns.plate, unknowns.row])[moved]]),
     )
-    unknowns = replace(unknowns, wall=np.where(own_walls, np.int32(0), unknowns.wall))
-    keys, derived = unknowns.node[allowed], joint.derived
-    budget = max(SMALL_DENSITY, GROWTH * len(joint.order))
-    for _ in range(MOST_ROUNDS):
-        chosen = _next_to_go(graph, factors, keys) if len(keys) else np.zeros(0, bool)
-        going = keys[chosen]
-        if not len(going):
-            break
-        factor, key = graph.incidence(factors, going)
-        local = graph.sums(len(going), key, factors[factor])
+
+
+def _without(joint: Joint, keys: Nodes, summing: Callable[[Nodes], Sum | None]) -> Joint | None:
+    """The factors of keys that share none give way to their sums. The keys stay listed."""
+    graph, factors, origins = joint.graph, joint.factors, joint.origins
+    factor, key = graph.incidence(factors, keys)
+    found = summing(graph.sums(len(keys), key, factors[factor]))
+    if found is None:
+        return None
+    kept, source = np.bincount(factor, minlength=len(factors)) == 0, np.zeros(len(keys), int)
+    source[key] = factor
+    return replace(
+        joint,
+        factors=joined([factors[kept], found.log_total.nodes(graph)]),
+        origins=np.concatenate([origins[kept], origins[source]]),
+        derived=joint.derived + Bindings(keys, found.draw.nodes(graph)),
+    )
+
+
+def _without_plate(joint: Joint, keys: Nodes) -> Joint | None:
+    """All of a plate's counts go or none, as any that stayed would lose their parents' Gibbs."""
+    graph = joint.graph
+    colours = colouring(*graph.incidence(joint.factors, keys), len(keys))
+    smaller = joint if colours.max() < MOST_ROUNDS else None
+    for colour in range(colours.max() + 1):
+        going = keys[colours == colour]
+        smaller = smaller and _without(smaller, going, partial(closed_sum, smaller, going))
+    return smaller
+
+
+def _in_closed_form(joint: Joint, allowed: Flags) -> Joint:
+    graph, unknowns = joint.graph, joint.unknowns
+    counts = allowed & joint.marked(is_count) & (sizes(graph, unknowns.node) > 2)
+    waiting = [unknowns.node[counts][own] for own in reversed(unknowns[counts].by_plate())]
+    while True:
+        left = []
+        for keys in waiting:
+            if smaller := _without_plate(joint, keys):
+                joint = smaller
+            else:
+                left.append(keys)
+        if len(left) in (0, len(waiting)):
+            return joint
+        waiting = left
+
+
+def _by_tables(joint: Joint, keys: Nodes, budget: float) -> Joint:
+    graph = joint.graph
+
+    def summing(local: Nodes) -> Sum | None:
+        nonlocal budget
         budget -= sizes(graph, going).max() * len(graph.varying(local, going))
         if budget < 0:
-            break
+            return None
         densities = _alternatives(graph, local, going)
-        derived += Bindings(going, _draw(graph, densities, going).nodes(graph))
-        kept, source = np.bincount(factor, minlength=len(factors)) == 0, np.zeros(len(going), int)
-        source[key] = factor
-        factors = joined([factors[kept], log_sum_exp(densities).nodes(graph)])
-        origins, keys = np.concatenate([origins[kept], origins[source]]), keys[~chosen]
-    remaining = _within_hulls(graph, unknowns[~graph.among(unknowns.node, derived.keys)], derived)
-    return replace(joint, unknowns=remaining, factors=factors, origins=origins, derived=derived)
+        return Sum(log_sum_exp(densities), _draw(graph, densities, going))
+
+    for _ in range(MOST_ROUNDS):
+        chosen = _next_to_go(graph, joint.factors, keys) if len(keys) else np.zeros(0, bool)
+        going, keys = keys[chosen], keys[~chosen]
+        smaller = _without(joint, going, summing) if len(going) else None
+        if smaller is None:
+            break
+        joint = smaller
+    return joint
+
+
+def summed_out(joint: Joint, allowed: Flags) -> Joint:
+    """The joint with as many of the allowed unknowns summed out as is cheap."""
+    graph, unknowns, allowed = joint.graph, joint.unknowns, allowed & joint.discrete
+    if not allowed.any():
+        return joint
+    allowed, budget = _summable(joint, allowed), max(SMALL_DENSITY, GROWTH * len(joint.order))
+    too_wide = np.bincount(unknowns.plate, sizes(graph, unknowns.node) > LARGEST_TABLE) > 0
+    listed = allowed & ~too_wide[unknowns.plate] & ~_labels_of_many(joint)
+    smaller = _in_closed_form(_walls_as_factors(joint), allowed)
+    listed &= ~graph.among(unknowns.node, smaller.derived.keys)
+    smaller = _by_tables(smaller, unknowns.node[listed], budget)
+    held = ~graph.among(unknowns.node, smaller.derived.keys)
+    if held.all():
+        return joint
+    return replace(smaller, unknowns=_within_hulls(graph, smaller.unknowns[held], smaller.derived))

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from bugs_kernel.algebra.assembly import NO_CODE, gather, instruction, padded, program, scatter
+from bugs_kernel.algebra.assembly import (
+    NO_CODE,
+    Code,
+    gather,
+    instruction,
+    padded,
+    program,
+    scatter,
+)
 from bugs_kernel.algebra.derivatives import gradient
 from bugs_kernel.algebra.graph import Flags, Nodes
 from bugs_kernel.algebra.primitives import where
@@ -71,7 +80,10 @@ def _where_resolved(joint: Joint, density: Nodes, change: Coordinates) -> Nodes:
     return joined([where(sound, joint.value(density), RULED_OUT).data])
 
 
-def hamiltonian_update(shop: Workshop, own: Unknowns) -> Update:
+def hamiltonian_update(
+    shop: Workshop, own: Unknowns, framed: Callable[[Code, Code], Code] = lambda _, move: move
+) -> Update:
+    """`framed(restart, move)` may put more around each move, all of which are reversible."""
     graph, joint, assembler = shop.graph, shop.joint, shop.assembler
     standardised = standardisable(joint, own)
     dense = _dense(own, standardised, len(joint.order)) | _few_and_tangled(joint, own, standardised)
@@ -108,12 +120,14 @@ def hamiltonian_update(shop: Workshop, own: Unknowns) -> Update:
     header = size, live, shop.stream, settings, columns, op.GRADIENT_PROGRAM + len(find_slope) + 1
     programs = program(find_slope), program(find_value)
     leave = assembler.assign(own.node, change.values)
-    nuts, timed = (instruction(kind, header, *programs) for kind in (op.NO_U_TURN, op.TIMED_PATH))
-    # Timed paths only creep across a plateau that burn-in never saw; NUTS crosses it at once.
-    sometimes = shop.every(NUTS_PERIOD + count // 8, nuts)
-    variants = chained(nuts, leave), chained(timed, sometimes, leave)
     evaluate = chained(prepare.code, find_slope, find_value)
     restart = chained(assembler.assign(change.free, change.inverse), evaluate)
+    nuts, timed = (
+        framed(restart, chained(instruction(kind, header, *programs), leave))
+        for kind in (op.NO_U_TURN, op.TIMED_PATH)
+    )
+    # Timed paths only creep across a plateau that burn-in never saw; NUTS crosses it at once.
+    variants = nuts, chained(timed, shop.every(NUTS_PERIOD + count // 8, nuts))
     refresh = NO_CODE
     if shop.depends_on_others(joined([density, change.values])):
         # Other coordinates are kept as they are: going there and back would lose precision.
@@ -139,4 +153,5 @@ def hamiltonian_update(shop: Workshop, own: Unknowns) -> Update:
         partial(stranded, block),
         partial(explore, block),
         divergence_slot=settings + op.DIVERGENCES,
+        leaps_slot=settings + op.LEAPS,
     )

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bugs_kernel.algebra.graph import NO_NODES, Flags, Graph, Nodes
+from bugs_kernel.algebra.graph import NO_NODES, Flags, Floats, Graph, Nodes
 from bugs_kernel.algebra.primitives import require
 from bugs_kernel.algebra.store import ZERO
-from bugs_kernel.algebra.values import Value, add, total
+from bugs_kernel.algebra.values import Value, add
 from bugs_kernel.engine import ops
 from bugs_kernel.graph.plates import Plate
-from bugs_kernel.library.records import Constraint
 
 EXPRESSIONS = "lower", "upper", "location", "precision", "prior", "wall"
 
@@ -120,6 +119,16 @@ class Joint:
     def touching(self, keys: Nodes) -> Nodes:
         return self.terms[self.degrees(keys) > 0]
 
+    @cached_property
+    def tightest_limits(self) -> tuple[Floats, Floats]:
+        """The least and most that each unknown can be, given data such as its trials' successes."""
+        graph, order, nodes = self.graph, self.order, self.unknowns.node
+        least, most = graph.lower[: len(graph)].copy(), graph.upper[: len(graph)].copy()
+        below, above = (graph.operand(order[graph.op[order] == ops.REQUIRE], k) for k in (0, 1))
+        np.maximum.at(least, above, graph.lower[below])
+        np.minimum.at(most, below, graph.upper[above])
+        return least[nodes], most[nodes]
+
     def loosely_limited(self, own: Unknowns) -> Flags:
         """Those with a limit that may be infinite, or that a cut lets move past them."""
         graph, limits = self.graph, joined([own.lower, own.upper])
@@ -174,40 +183,3 @@ def held_rows(joint: Joint, index: int) -> Plate:
     """The rows of a plate that are in the joint."""
     own = joint.unknowns.row[joint.unknowns.plate == index]
     return joint.plates[index].rows(np.flatnonzero(np.bincount(own)))
-
-
-def unconstrained(joint: Joint, index: int, constraint: Constraint | None = None) -> Joint:
-    """The same posterior, with free coordinates in place of a plate's constrained values."""
-    graph, plate, own = joint.graph, held_rows(joint, index), joint.unknowns.plate == index
-    family, old = plate.distribution, joint.unknowns[own]
-    constraint = constraint or family.constraint
-    assert constraint is not None
-    from_model = constraint.unconstrain(plate.x, *plate.parameters)
-    count, free = from_model.shape
-    u = Value(graph.inputs(count * free).reshape(count, free), graph)
-    limits = [-np.inf, np.inf]
-    if family.discrete:
-        limits = [plate.lower.lower.min(), plate.upper.upper.max()]
-    graph.restrict(u.data.ravel(), limits[0], limits[1], family.discrete)
-    x, jacobian = constraint.constrain(u, *plate.parameters)
-    x = x.broadcast_to(plate.x.shape)
-    extra = Value.of(jacobian).broadcast_to((count,))
-    if family.discrete:
-        extra = extra + total(per_row(walls(x, plate.lower, plate.upper)))
-    first = np.flatnonzero(np.diff(old.row, prepend=-1))
-    centre = family.centre(*plate.parameters) if family.centre else (0.0, 0.0)
-    columns = [Value.of(v).broadcast_to(u.shape).nodes(graph).ravel() for v in (*limits, *centre)]
-    plates, row, prior = (
-        np.repeat(column[first], free) for column in (old.plate, old.row, old.prior)
-    )
-    new = Unknowns(u.data.ravel(), plates, row, *columns, prior, np.zeros(count * free, np.int32))  # type: ignore[call-arg]
-    extended = replace(
-        joint,
-        unknowns=Unknowns.joined([joint.unknowns[~own], new]),
-        factors=joined([joint.factors, extra.nodes(graph)]),
-        origins=np.concatenate([joint.origins, np.column_stack([old.plate, old.row])[first]]),
-        coordinates=joint.coordinates + Bindings(new.node, joined([from_model.nodes(graph)])),
-    )
-    replaced = graph.op[plate.x.data] == ops.INPUT
-    bindings = Bindings(plate.x.data[replaced], x.nodes(graph)[replaced])
-    return extended.substituted(bindings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from bugs_kernel.algebra.assembly import NO_CODE, Assembler, Code, Slots, instruction, program
 from bugs_kernel.algebra.graph import Floats, Nodes
 from bugs_kernel.algebra.primitives import Random
+from bugs_kernel.algebra.schedule import UNPLACED
 from bugs_kernel.algebra.values import Value
 from bugs_kernel.engine.random import STREAM_WORDS
 from bugs_kernel.engine.runner import PERIODICALLY
@@ -19,6 +21,7 @@ from bugs_kernel.planner.joint import Joint
 # Burn-in is cut into windows that end at these shares of it. Updates are retuned after each.
 WINDOW_ENDS = 0.04, 0.1, 0.2, 0.4, 0.7, 1.0
 LAST_WINDOW = len(WINDOW_ENDS) - 1
+MOST_RATES = 8  # At which the updates of one sweep may run.
 
 
 class Window(NamedTuple):
@@ -51,7 +54,23 @@ class Update:
     stranded: Callable[[Floats], bool] | None = None
     explore: Callable[[Floats], bool] | None = None
     divergence_slot: int | None = None
+    leaps_slot: int | None = None
     failure_slot: int | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    keys: Nodes
+    method: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Extra:
+    """Further updates, built only if burn-in shows that they may help."""
+
+    choice: Choice
+    build: Callable[[], list[Update]]
 
 
 class Workshop:
@@ -62,6 +81,14 @@ class Workshop:
         self.assembler = Assembler(joint.graph, densities=True)
         self.stream = self.assembler.allocate(STREAM_WORDS)
         self.state = self.assembler.place(joint.unknowns.node)
+        self.turn_counters = self.assembler.allocate(MOST_RATES)
+
+    def annex(self, joint: Joint) -> Workshop:
+        """One for another joint, in the same memory. Unknowns of both have one slot."""
+        other, nodes = copy.copy(self), joint.unknowns.node
+        other.joint = joint
+        self.assembler.place(nodes[self.assembler.slots(nodes) == UNPLACED])
+        return other
 
     def random(self, count: int) -> Random:
         return Random(self.graph, count)
@@ -74,10 +101,15 @@ class Workshop:
         return Update(keys.ravel(), (self.assignment(keys, values),))
 
     def every(self, period: int, code: Code) -> Code:
-        return instruction(PERIODICALLY, (period, self.assembler.allocate(1)), program(code))
+        return periodic(period, self.assembler.allocate(1), code)
 
     def depends_on_others(self, roots: Nodes) -> bool:
         return bool(self.graph.among(self.joint.unknowns.node, self.graph.order(roots)).any())
+
+
+def periodic(period: int, counter: int, code: Code) -> Code:
+    """Each time it adds 1 to the counter slot, and runs the code if that reaches the period."""
+    return instruction(PERIODICALLY, (period, counter), program(code))
 
 
 def chained(*pieces: Code) -> Code:

@@ -6,6 +6,7 @@ import math
 import os
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ from bugs_kernel.results.pointwise import thinned_to_fit
 from bugs_kernel.results.screen import screen
 from bugs_kernel.results.selection import Floats, Window, whole_number
 from bugs_kernel.results.views import FitViews
+from bugs_kernel.sampling.recompute import follows_from, recomputed
 from bugs_kernel.sampling.records import Draws
 
 if TYPE_CHECKING:
@@ -101,13 +103,19 @@ class Fit(FitViews):
         if selection.covers(self.draws, node):
             return selection.values_of(self.draws, node)
         monitors = self.model.monitors([node])
-        if self.sampler.simulates(monitors):
+        if not self.sampler.simulates(monitors):
+            return selection.values_of(self._replay(monitors), node)
+        if not follows_from(self.model, monitors.nodes, self.draws.columns):
             raise refusal(
                 f"{node} was not monitored, and it rests on nodes that are drawn only when they "
                 "are recorded, so draws made now would not pair up with the others.",
                 f'Sample again with "{name_of(node)}" in monitor=. Tables and plots work without.',
             )
-        return selection.values_of(self._replay(monitors), node)
+        known = self.draws.columns, self.draws.values
+        values = recomputed(self.model, monitors.nodes, *known, self.sampler.seed)
+        return selection.values_of(
+            replace(self.draws, columns=monitors.columns, values=values), node
+        )
 
     def _replay(self, monitors: Monitors, pointwise: bool = False) -> Draws:
         when = selection.require_draws(self._all_chains)

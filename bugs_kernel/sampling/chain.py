@@ -6,8 +6,9 @@ import copy
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bugs_kernel.algebra.assembly import Code, aligned_zeros, execute, program
+from bugs_kernel.algebra.assembly import NO_CODE, Code, aligned_zeros, execute, program
 from bugs_kernel.algebra.graph import NO_FLOATS, Floats
 from bugs_kernel.engine.compiler import ADDRESSES
 from bugs_kernel.engine.machine import WIDTH
@@ -15,23 +16,23 @@ from bugs_kernel.engine.random import STREAM_WORDS
 from bugs_kernel.engine.runner import CONTROL_WORDS, NO_TAP, STOP, SWEEPS, Tap, advance
 from bugs_kernel.planner.joint import joined
 from bugs_kernel.planner.plan import Plan
-from bugs_kernel.planner.updates import WINDOW_ENDS, Update, Window
+from bugs_kernel.planner.updates import WINDOW_ENDS, Update, Window, chained, periodic
+from bugs_kernel.sampling.contest import CONTEST_WINDOW, hold_contest
+from bugs_kernel.sampling.mixing import Stretch, mixes_slowly, probe_slots
 from bugs_kernel.sampling.recorder import new_stream, plain_tap
 
 MOST_TAPPED, FEWEST_ROWS = 400_000, 60
-JUDGING_WINDOWS, LAG, SLOW_CORRELATION = (3, 4), 3, 0.25
+JUDGING_WINDOWS = CONTEST_WINDOW - 1, CONTEST_WINDOW
 MOST_APPROACHES, APPROACH_SWEEPS = 60, 8
 CATCHING_UP = 19  # Further rounds a sweep, of the updates below a cut.
 ALL_WINDOWS = range(len(WINDOW_ENDS))
 
 
-def _mixes_slowly(draws: Floats) -> bool:
-    ranks = np.argsort(np.argsort(draws)) - (len(draws) - 1) / 2
-    return bool(ranks[LAG:] @ ranks[:-LAG] > SLOW_CORRELATION * (ranks @ ranks))
-
-
 class Chain:
-    """`extras` are the plan's extras in use, and `variants` the form of each update in use."""
+    """`extras` are the plan's extras in use.
+
+    For each update, `variants` has the form in use, and `rates` how many times a sweep runs it.
+    """
 
     def __init__(
         self, plan: Plan, start: Floats, seeds: list[np.random.SeedSequence], guessed: bool = False
@@ -43,7 +44,7 @@ class Chain:
         self.memory[shop.stream : shop.stream + STREAM_WORDS] = own
         self.control = np.zeros(CONTROL_WORDS, np.int64)
         self.extras: list[int] = []
-        self.variants = [0] * len(plan.updates)
+        self.variants, self.rates = [0] * len(plan.updates), [1.0] * len(plan.updates)
 
     @property
     def updates(self) -> list[Update]:
@@ -62,22 +63,39 @@ class Chain:
         slots = [u.divergence_slot for u in self.updates if u.divergence_slot is not None]
         return int(self.memory[slots].sum())
 
+    @property
+    def gradients(self) -> float:
+        """How many the plan's own paths have taken since they were last tuned."""
+        slots = [u.leaps_slot for u in self.plan.updates if u.leaps_slot is not None]
+        return float(self.memory[slots].sum())
+
     def copy(self) -> Chain:
         other = copy.copy(self)
         other.memory = aligned_zeros(len(self.memory) - WIDTH)
         other.memory[:] = self.memory
         other.control, other.extras = np.zeros_like(self.control), [*self.extras]
-        other.variants = [*self.variants]
+        other.variants, other.rates = [*self.variants], [*self.rates]
         return other
 
+    def become(self, other: Chain) -> None:
+        self.memory, self.extras = other.memory, other.extras
+        self.variants, self.rates = other.variants, other.rates
+
     def sweep(self) -> Code:
-        pieces, again = [], []
-        for update, variant, shared in zip(
-            self.updates, self.variants, self._shared(), strict=True
-        ):
-            pieces += [update.restart if shared else update.refresh, update.variants[variant]]
-            again += pieces[-2:] if update in self.plan.lagging else []
-        return program(*pieces, *again * CATCHING_UP)
+        by_rate: dict[float, list[Code]] = {}
+        again = []
+        steps = zip(self.updates, self.variants, self.rates, self._shared(), strict=True)
+        for update, variant, rate, shared in steps:
+            pieces = [update.restart if shared else update.refresh, update.variants[variant]]
+            by_rate.setdefault(rate, []).extend(pieces)
+            again += pieces if update in self.plan.lagging else []
+        usual = [code for rate, pieces in by_rate.items() for code in pieces * int(rate)]
+        occasional = [
+            periodic(round(1 / rate), self.plan.shop.turn_counters + k, chained(*pieces))
+            for k, (rate, pieces) in enumerate(by_rate.items())
+            if 0.0 < rate < 1.0
+        ]
+        return program(*usual, *occasional, *again * CATCHING_UP)
 
     def _shared(self) -> list[bool]:
         """For each update, whether another one moves any of its keys."""
@@ -93,10 +111,11 @@ class Chain:
         tuning: Tap = NO_TAP,
         watches: Tap = NO_TAP,
         alarms: int = 0,
+        addresses: NDArray[np.int64] = ADDRESSES,
     ) -> bool:
         """Sweep until the count reaches `until`. Returns True if a watch broke first."""
         taps = monitors, tuning, watches
-        return advance(self.memory, self.sweep(), ADDRESSES, self.control, until, taps, alarms)
+        return advance(self.memory, self.sweep(), addresses, self.control, until, taps, alarms)
 
     def begin(self, first: int) -> None:
         for position, update in list(enumerate(self.updates))[first:]:
@@ -138,28 +157,44 @@ class Chain:
                     self._approach()
             self.begin(0)
         for number in windows if self.plan.needs_tuning else windows[-1:]:
-            until, updates = round(WINDOW_ENDS[number] * sweeps), self.updates
-            length = until - int(self.control[SWEEPS])
-            watched = self.plan.watched_slots if number in JUDGING_WINDOWS else joined([])
-            slots = joined([*(update.taps for update in updates), watched])
-            every = max(1, length // max(FEWEST_ROWS, MOST_TAPPED // (len(slots) + 1)))
-            rows = np.empty((length // every, len(slots)))
-            self.run(until, monitors, plain_tap(self.memory, slots, rows, every))
+            stretch, watched = self.run_window(
+                number, round(WINDOW_ENDS[number] * sweeps), monitors
+            )
             check(self)
             if self.stopped:
                 return
-            first = 0
-            for position, update in enumerate(updates):
-                own, first = rows[:, first : first + len(update.taps)], first + len(update.taps)
-                if update.tune:
-                    self.variants[position] = update.tune(self.memory, Window(number, length, own))
-            for extra, draws in enumerate(rows[:, first:].T):
-                if extra not in self.extras and _mixes_slowly(draws):
+            if number == CONTEST_WINDOW and hold_contest(self, stretch):
+                continue
+            for extra, draws in enumerate(watched.T):
+                if extra not in self.extras and mixes_slowly(draws):
                     self.use_extra(extra)
 
+    def run_window(
+        self, number: int, until: int, monitors: Tap, first_tuned: int = 0
+    ) -> tuple[Stretch, Floats]:
+        """Sweep, and then retune. Returns what the probes and the extras' watched slots did."""
+        plan, length = self.plan, until - int(self.control[SWEEPS])
+        updates = self.updates[first_tuned:]
+        parts = [
+            probe_slots(plan) if number == CONTEST_WINDOW and plan.extras else NO_CODE,
+            plan.watched_slots if number in JUDGING_WINDOWS else NO_CODE,
+            *(update.taps for update in updates),
+        ]
+        slots = joined(parts)
+        every = max(1, length // max(FEWEST_ROWS, MOST_TAPPED // (len(slots) + 1)))
+        rows = np.empty((length // every, len(slots)))
+        self.run(until, monitors, plain_tap(self.memory, slots, rows, every))
+        probes, watched, *taps = np.split(rows, np.cumsum([len(part) for part in parts[:-1]]), 1)
+        leaps = self.gradients
+        if not self.stopped and np.isfinite(self.state).all():
+            for position, (update, own) in enumerate(zip(updates, taps, strict=True), first_tuned):
+                if update.tune:
+                    self.variants[position] = update.tune(self.memory, Window(number, length, own))
+        return Stretch(probes, every, leaps / max(length, 1)), watched
+
     def use_extra(self, extra: int) -> None:
-        first = len(self.variants)
-        self.variants += [0] * len(self.plan.extra_updates(extra))
+        first, added = len(self.variants), len(self.plan.extra_updates(extra))
+        self.variants, self.rates = self.variants + [0] * added, self.rates + [1.0] * added
         self.extras.append(extra)
         with self.plan.lock:
             self.memory = self.plan.shop.assembler.memory(self.memory)

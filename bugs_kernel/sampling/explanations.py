@@ -9,7 +9,7 @@ from bugs_kernel.errors import BugsError, Remark
 from bugs_kernel.graph import Model
 from bugs_kernel.graph.plates import Plate
 from bugs_kernel.planner.joint import joined
-from bugs_kernel.planner.plan import Choice, Plan
+from bugs_kernel.planner.plan import Plan
 from bugs_kernel.sampling.chain import Chain
 from bugs_kernel.sampling.records import UpdateChoice
 
@@ -37,12 +37,8 @@ def _elements(model: Model, plan: Plan, keys: Nodes) -> list[tuple[Plate, np.nda
 
 def choices(model: Model, plan: Plan, chains: list[Chain]) -> list[UpdateChoice]:
     extras = [plan.extras[k] for k in sorted({k for chain in chains for k in chain.extras})]
-    further = [
-        Choice(joined([np.array(e.watched)]), e.method, "it mixed slowly in burn-in")
-        for e in extras
-    ]
     merged: dict[tuple[str, str, str], list[np.ndarray]] = {}
-    for choice in plan.choices + further:
+    for choice in plan.choices + [extra.choice for extra in extras]:
         for plate, elements in _elements(model, plan, choice.keys):
             merged.setdefault((plate.name, choice.method, choice.reason), []).append(elements)
     return [

@@ -17,6 +17,7 @@ from bugs_kernel.engine.runner import NO_TAP
 from bugs_kernel.errors import BugsError
 from bugs_kernel.graph import Model
 from bugs_kernel.language.syntax import DataSet
+from bugs_kernel.planner.discrete import LARGEST_TABLE, sizes
 from bugs_kernel.planner.joint import joined
 from bugs_kernel.planner.plan import Plan
 from bugs_kernel.sampling.chain import Chain
@@ -30,7 +31,8 @@ def _components(plan: Plan) -> Flags:
     """The unknowns, other than probabilities, among which summed-out labels choose."""
     graph, full = plan.graph, plan.full
     nodes = full.unknowns.node
-    labels = nodes[full.discrete & graph.among(nodes, plan.joint.derived.keys)]
+    few = full.discrete & (sizes(graph, nodes) <= LARGEST_TABLE)
+    labels = nodes[few & graph.among(nodes, plan.joint.derived.keys)]
     if not len(labels):
         return np.zeros(len(nodes), bool)
     wide = ~full.discrete & (graph.upper[nodes] - graph.lower[nodes] > 1.0)

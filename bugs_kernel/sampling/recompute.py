@@ -1,4 +1,4 @@
-"""Nodes worked out from recorded draws, for iterations that cannot be run again."""
+"""Nodes worked out from recorded draws, where running the iterations again will not do."""
 
 from __future__ import annotations
 
@@ -15,15 +15,31 @@ from bugs_kernel.graph import Model
 from bugs_kernel.graph.columns import Columns
 
 
-def _columns_of(model: Model, inputs: Nodes, columns: Columns) -> np.ndarray:
-    """The column that holds each of these unknowns."""
-    found, missing = np.full(len(model.graph), -1), []
+def _inputs(model: Model, nodes: Nodes) -> Nodes:
+    order = model.graph.order(nodes)
+    return order[model.graph.op[order] == ops.INPUT]
+
+
+def _columns_by_node(model: Model, columns: Columns) -> np.ndarray:
+    """-1 for a node that has none."""
+    found = np.full(len(model.graph), -1)
     for plate in model.plates:
         if plate.name in columns.layout:
             found[plate.x.data] = np.ravel(columns.layout[plate.name])[plate.elements]
-        if (model.graph.among(plate.x.data, inputs) & (found[plate.x.data] < 0)).any():
-            missing.append(plate.name)
-    if (found[inputs] < 0).any():
+    return found
+
+
+def follows_from(model: Model, nodes: Nodes, columns: Columns) -> bool:
+    """Whether the columns hold every unknown that the nodes rest on."""
+    return bool((_columns_by_node(model, columns)[_inputs(model, nodes)] >= 0).all())
+
+
+def _columns_of(model: Model, inputs: Nodes, columns: Columns) -> np.ndarray:
+    """The column that holds each of these unknowns."""
+    found = _columns_by_node(model, columns)
+    lost = inputs[found[inputs] < 0]
+    if len(lost):
+        missing = [p.name for p in model.plates if model.graph.among(p.x.data, lost).any()]
         raise BugsError(
             f"This needs the draws of {', '.join(dict.fromkeys(missing)) or 'unknowns'}, which "
             "were not monitored. The run cannot be repeated to record them, since it was made "
@@ -36,9 +52,7 @@ def _columns_of(model: Model, inputs: Nodes, columns: Columns) -> np.ndarray:
 
 def recomputed(model: Model, nodes: Nodes, columns: Columns, values: Floats, seed: int) -> Floats:
     """The nodes at each draw of `values`, which is shaped (chain, draw, column)."""
-    graph, assembler = model.graph, Assembler(model.graph)
-    order = graph.order(nodes)
-    inputs = order[graph.op[order] == ops.INPUT]
+    inputs, assembler = _inputs(model, nodes), Assembler(model.graph)
     wanted = _columns_of(model, inputs, columns)
     first, stream = assembler.place(inputs), assembler.allocate(STREAM_WORDS)
     [stage] = assembler.lower([nodes], stream)

@@ -22,13 +22,15 @@ from bugs_kernel.engine.cache import PACKAGE
 from bugs_kernel.engine.compiler import MOST_OPS
 from bugs_kernel.engine.runner import NO_TAP
 from bugs_kernel.planner.plan import Plan
+from bugs_kernel.planner.updates import MOST_RATES
 from bugs_kernel.sampling.chain import ALL_WINDOWS, Chain
+from bugs_kernel.sampling.contest import LEAST_RATE, MOST_REPEATS
 
 State = Mapping[str, NDArray[Any]]
 Arrays = dict[str, NDArray[Any]]
 
 SAMPLING_LAYERS = "engine", "algebra", "library", "graph", "planner", "sampling"
-PARTS = "memory", "streams", "extras", "variants"
+PARTS = "memory", "streams", "extras", "variants", "rates"
 TRIAL_SWEEPS = 8
 
 
@@ -73,6 +75,7 @@ def _saved_chain(chain: Chain, prefix: str) -> Arrays:
         f"{prefix}streams": np.stack([chain.forward_stream, chain.watch_stream]),
         f"{prefix}extras": np.array(chain.extras, np.int64),
         f"{prefix}variants": np.array(chain.variants, np.int64),
+        f"{prefix}rates": np.array(chain.rates, float),
     }
 
 
@@ -138,6 +141,10 @@ def _restored_chain(fresh: Chain, state: State, prefix: str, changeable: Flags) 
     if not set(chain.extras) <= set(plan.built) or len(chain.variants) != len(chain.updates):
         raise Unfit(prefix)
     if any(k >= len(u.variants) for k, u in zip(chain.variants, chain.updates, strict=True)):
+        raise Unfit(prefix)
+    rates = _array(state, f"{prefix}rates", np.zeros(len(chain.variants)))
+    chain.rates = rates.tolist()
+    if not ((rates >= LEAST_RATE) & (rates <= MOST_REPEATS)).all() or len({*rates}) > MOST_RATES:
         raise Unfit(prefix)
     counts = [u.divergence_slot for u in chain.updates if u.divergence_slot is not None]
     if not np.isfinite([*chain.memory[counts], np.abs(chain.state).max(initial=0.0)]).all():

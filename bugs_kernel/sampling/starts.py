@@ -116,14 +116,6 @@ class Starter:
         return self.joint.graph.incidence(self.joint.terms, self.joint.unknowns.node)
 
     @cached_property
-    def _least(self) -> Floats:
-        """The least that each unknown can be, given data such as the successes in its trials."""
-        graph, order = self.joint.graph, self.joint.order
-        walls, least = order[graph.op[order] == ops.REQUIRE], graph.lower[: len(graph)].copy()
-        np.maximum.at(least, graph.operand(walls, 1), graph.lower[graph.operand(walls, 0)])
-        return least[self.joint.unknowns.node]
-
-    @cached_property
     def _comparisons(self) -> tuple[Code, Slots, np.ndarray, np.ndarray]:
         """Code for the excess of a over b in each a <= b that the density tests, and incidence."""
         graph, order, value = self.joint.graph, self.joint.order, self.joint.value
@@ -183,8 +175,8 @@ class Starter:
             new = _proposals(old, *limits, whole[chosen], random, round_)
             # Counts that only ever wander would drift upwards for good.
             anew = whole[chosen] & (random.random(len(chosen)) < 0.2 * (round_ >= 12))
-            anew &= np.isfinite(self._least[chosen])
-            new = np.where(anew, np.ceil(self._least[chosen]), new)
+            least = self.joint.tightest_limits[0][chosen]
+            new = np.where(anew & np.isfinite(least), np.ceil(least), new)
             memory[slots] = np.where((hull.lower <= new) & (new <= hull.upper), new, old)
             change = np.bincount(key, self._impossible(memory)[term] - 1.0 * bad[term], count)[
                 chosen

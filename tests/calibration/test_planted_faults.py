@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from calibration_cases import CASES, prepared
 from generated_models import generated_model
-from posterior_checks import LIMIT, gap_of, methods, report, sampler_for
+from posterior_checks import LIMIT, RIVALS, gap_of, methods, report, sampler_for
 from reference_posterior import Reference
 
 import bugs_kernel as bugs
 from bugs_kernel.graph.plates import Plate
 from bugs_kernel.library import DISTRIBUTIONS
-from bugs_kernel.planner import conjugate, coordinates, hamiltonian, slicing
+from bugs_kernel.planner import conjugate, coordinates, hamiltonian, relaxing, slicing
 
 
 def drop_jacobian(patch, kept=lambda change: change.jacobian[:0]):
@@ -45,9 +45,11 @@ def claim_conjugacy(patch):
     patch.setattr(conjugate, "weights_of", careless)
 
 
-def joint_test(name):
+def joint_test(name, stretch=1):
     [case] = [case for case in CASES if case.name == name]
-    return gap_of(prepared(case._replace(uses={}, path=None)), Reference(case.text, case.constants))
+    rivals = {name: method for name, method in case.uses.items() if method in RIVALS}
+    reference = Reference(case.text, case.constants, 2**14 * stretch)
+    return gap_of(prepared(case._replace(uses=rivals, path=None)), reference, 10_000 * stretch)
 
 
 @pytest.mark.parametrize(
@@ -63,6 +65,14 @@ def test_the_joint_test_catches_a_fault(plant, name, monkeypatch):
     plant(monkeypatch)
     gap = joint_test(name)
     report("planted", plant.__name__, name, gap)
+    assert gap.errors > 2 * LIMIT
+
+
+def test_the_joint_test_catches_relaxed_paths_that_are_never_refused(monkeypatch):
+    """The smooth density is close to the true one, so this takes a longer run."""
+    monkeypatch.setattr(relaxing, "log", lambda x: 0.0 * x - 1e6)
+    gap = joint_test("relaxed paths through small counts", stretch=8)
+    report("planted", "relaxed", gap)
     assert gap.errors > 2 * LIMIT
 
 

@@ -3,15 +3,16 @@
 import pytest
 from generated_models import generated_model
 from posterior_checks import (
+    EXTRAS,
     LIMIT,
     SCALE,
     draws_of,
-    interweave,
     largest_gap,
     methods,
     report,
     sampler_for,
     some_nodes,
+    use_extras,
 )
 
 
@@ -20,7 +21,7 @@ def test_a_random_model(seed):
     text, data, reference = generated_model(seed)
     samplers = [sampler_for(text, data, updates) for updates in (None, {"*": "slice"})]
     if seed % 2:
-        interweave(samplers[0])
+        use_extras(samplers[0], EXTRAS)
     planned, sliced = (draws_of(each, some_nodes(reference), 5000) for each in samplers)
     gap, rival = largest_gap(reference, planned), largest_gap(reference, planned, sliced)
     slow = rival.errors >= LIMIT

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pytest
 from calibration_cases import CASES, NORMAL, Case, three
-from posterior_checks import SCALE, methods, report, sampler_for
+from posterior_checks import RIVALS, SCALE, methods, report, sampler_for
 from reference_posterior import Reference
 
 import bugs_kernel as bugs
@@ -18,6 +18,7 @@ QUICK = Case(
     + "; y[4] ~ dnorm(a, s)",
     {"z": "summed out", "a": NORMAL},
 )
+ADDED = RIVALS | {"interweaving"}
 NAMES = "normal block", "all together"
 CHOSEN = [
     QUICK,
@@ -25,7 +26,7 @@ CHOSEN = [
         case
         for case in CASES
         if case.name in NAMES
-        or (SCALE > 1 and "timed" not in case.name and "inter" not in case.name)
+        or (SCALE > 1 and "timed" not in case.name and not ADDED & {*case.uses.values()})
     ),
 ]
 

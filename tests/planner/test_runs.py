@@ -11,7 +11,7 @@ from bugs_kernel.sampling import sampler as sampler_module
 
 MIXED = """
     mu ~ dnorm(0, 1)  tau ~ dgamma(2, 2)  rate ~ dgamma(2, 1)  edge ~ dunif(0, 3)  N ~ dpois(rate)
-    seen ~ dbin(0.5, N)  late ~ dnorm(step(edge - 1), 1)
+    seen ~ dpois(N / 2)  late ~ dnorm(step(edge - 1), 1)
     for (i in 1:4) { b[i] ~ dnorm(mu, tau)  z[i] ~ dbern(0.8)  y[i] ~ dpois(z[i] * exp(b[i])) }"""
 DATA = {"y": [0, 3, NA, 1], "seen": 2, "late": 0.7}
 HELD = ["mu", "tau", "rate", "edge", "N", "b[1]"]

@@ -102,7 +102,7 @@ def test_burn_in_recovers_from_far_out(inits, updates):
 
 
 def test_impossible_inits_are_moved_with_a_note():
-    sampler = sampler_for("N ~ dpois(5) y ~ dbin(0.5, N)", {"y": 7}, inits={"N": 2})
+    sampler = sampler_for("N ~ dpois(5) y ~ dbin(0.5, N)", {"y": 7}, {"N": "gibbs"}, {"N": 2})
     assert "initial values of N were moved" in sampler.remarks[0].message
     assert draws_of(sampler, ["N"], 4000)["N"].mean() == pytest.approx(9.5, abs=0.12)
 

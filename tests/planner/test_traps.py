@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from posterior_checks import NA, assert_exact, draws_of, methods, sampler_for
+from posterior_checks import NA, RIVALS, assert_exact, draws_of, methods, sampler_for
 from scipy import stats
 
 import bugs_kernel as bugs
@@ -126,7 +126,8 @@ STATES = [
         {"z": "summed out"},
         y=[1, 1, 1, 0],
     ),
-    case("census", "N ~ dpois(20); y ~ dbin(1, N)", {"N": "slice"}, y=37),
+    case("census", "N ~ dpois(20); y ~ dbin(1, N)", {"N": "summed out"}, y=37),
+    case("held census", "N ~ dpois(20); y ~ dbin(1, N)", {"N": "slice"}, {"N": "gibbs"}, y=37),
     case(
         "detection that may be certain",
         "N ~ dpois(5); z ~ dbern(0.5); y ~ dbin(p[z + 1], N)",
@@ -239,8 +240,8 @@ REWRITES = [
 )
 def test_the_posterior_is_exact(text, data, uses, updates):
     used = assert_exact(text, data, updates)
-    # Interweaving is not the planner's choice: burn-in adds it beside that, by the luck of a seed.
-    planned = {name: used[name] - {"interweaving"} for name in uses}
+    # These are not the planner's choice: burn-in adds them beside that, by the luck of a seed.
+    planned = {name: used[name] - {"interweaving", *RIVALS} for name in uses}
     assert planned == {name: {uses[name]} for name in uses}
 
 
@@ -302,7 +303,7 @@ def test_a_tiny_beta_shape_is_not_biased_by_proportions_that_round_to_one():
 
 
 def test_counts_that_fix_one_another_do_not_pass_for_constants():
-    text = "model { n ~ dpois(500)  x ~ dbin(1, n)  y ~ dnorm(x, 0.001) }"
+    text = "model { n ~ dpois(500)  x ~ dbin(1, n)  y ~ dnorm(x + n / 100, 0.001) }"
     with pytest.warns(bugs.BugsWarning, match="n, x never moved"):
         bugs.sample(text, {"y": 520}, {"n": 500, "x": 500}, seed=1)
 
@@ -351,7 +352,7 @@ def test_switches_that_share_every_row_and_wide_counts_are_updated_singly():
     text = """
         for (i in 1:30) { y[i] ~ dbern(ilogit(inprod(x[i,], g[]))) }
         for (j in 1:5) { g[j] ~ dbern(0.5) }
-        n ~ dbin(0.5, 500)  k ~ dbin(0.5, n)"""
+        n ~ dbin(0.5, 500)  k ~ dpois(n / 2)"""
     data = {"x": np.random.default_rng(1).normal(size=(30, 5)), "y": [0, 1] * 15, "k": 120}
     found = methods(sampler_for(text, data))
     assert (found["g"], found["n"]) == ({"enumeration"}, {"slice"})
@@ -364,7 +365,7 @@ def test_steps_that_are_cut_finer_keep_the_posterior(tolerance, widest_timed, mo
     monkeypatch.setattr(tuning, "TOLERANCE", tolerance)
     monkeypatch.setattr(tuning, "WIDEST_TIMED", widest_timed)
     text = "x ~ dt(0, 1, 30)  v ~ dnorm(0, 0.25)  y ~ dnorm(x, exp(2 * v))"
-    sampler = sampler_for(text, {"y": 0})
+    sampler = sampler_for(text, {"y": 0}, {"*": "nuts"})
     v = draws_of(sampler, ["v"], 100_000)["v"]
     grid, noise = np.linspace(-10, 10, 2001), stats.norm.ppf((np.arange(4000) + 0.5) / 4000)
     likelihood = np.where(

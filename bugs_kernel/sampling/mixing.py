@@ -1,0 +1,73 @@
+"""How fast a chain mixes, from a short stretch of its burn-in."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_kernel.algebra.assembly import Slots
+from bugs_kernel.algebra.graph import Floats
+from bugs_kernel.planner.plan import Plan
+
+MOST_PROBES, FEWEST_VALUES = 32, 8
+LAG, SLOW_CORRELATION, FORGOTTEN = 3, 0.25, 0.35
+TRUSTED_DRAWS, FAR_WIDER = 8.0, 3.0
+
+
+class Stretch(NamedTuple):
+    """The probes at every so many sweeps of a window, and its gradients a sweep."""
+
+    rows: Floats
+    every: int
+    gradients: float
+
+
+def probe_slots(plan: Plan) -> Slots:
+    """The unknowns by which mixing is judged: those of small plates first, and no switches."""
+    graph, own = plan.graph, plan.joint.unknowns
+    own = own[~plan.joint.discrete | (graph.upper[own.node] - graph.lower[own.node] > 8)]
+    order = np.argsort(np.bincount(own.plate)[own.plate], kind="stable")
+    first, rest = np.split(order, [MOST_PROBES // 2])
+    chosen = np.append(first, rest[:: len(rest) // (MOST_PROBES // 2) + 1])
+    return plan.shop.assembler.slots(own.node[chosen])
+
+
+def mixes_slowly(draws: Floats) -> bool:
+    ranks = np.argsort(np.argsort(draws)) - (len(draws) - 1) / 2
+    return bool(ranks[LAG:] @ ranks[:-LAG] > SLOW_CORRELATION * (ranks @ ranks))
+
+
+def _ranks(rows: Floats) -> Floats:
+    """By column. Ties share a rank."""
+    pairs = zip(np.sort(rows, axis=0).T, rows.T, strict=True)
+    found = [ordered.searchsorted(x) + ordered.searchsorted(x, "right") for ordered, x in pairs]
+    return np.array(found, float).reshape(rows.shape[::-1]).T
+
+
+def _slowest(rows: Floats, variances: Floats) -> float:
+    """Rows for an independent draw, if each autocorrelation goes on falling as it began."""
+    rows, lag, slowest = rows[:, variances > 0] / np.sqrt(variances[variances > 0]), 1, 1.0
+    while rows.shape[1] and 4 * lag <= len(rows):
+        kept = np.clip(1.0 - 0.5 * ((rows[lag:] - rows[:-lag]) ** 2).mean(axis=0), 0.1, 0.9)
+        slowest = max(slowest, -2.0 * lag / math.log(kept.max()))
+        rows, lag = rows[:, kept > FORGOTTEN], 2 * lag
+    return slowest
+
+
+def slowness(*stretches: Stretch) -> list[float]:
+    """For each, the sweeps for an independent draw of its slowest probe.
+
+    One that is stuck in a corner can look brisk, so it is also held to the spread of any other
+    that mixed well.
+    """
+    ends = np.cumsum([len(each.rows) for each in stretches])
+    parts = np.split(_ranks(np.concatenate([each.rows for each in stretches])), ends[:-1])
+    spreads = np.array([rows.var(axis=0) for rows in parts])
+    found = np.array([_slowest(*pair) for pair in zip(parts, spreads, strict=True)])
+    if len(parts) > 1:
+        trusted = found * TRUSTED_DRAWS <= np.diff(ends, prepend=0)
+        spreads = np.maximum(spreads, spreads[trusted].max(axis=0, initial=0.0) / FAR_WIDER)
+        found = np.array([_slowest(*pair) for pair in zip(parts, spreads, strict=True)])
+    return (found * [each.every for each in stretches]).tolist()
