@@ -45,6 +45,8 @@ def _unconstrained(
         extra = extra + total(per_row(walls(x, plate.lower, plate.upper)))
     first = np.flatnonzero(np.diff(old.row, prepend=-1))
     centre = family.centre(*plate.parameters) if family.centre else (0.0, 0.0)
+    if not family.rank:
+        centre = Value.of(centre[0]).reshape(-1, 1), Value.of(centre[1]).reshape(-1, 1)
     columns = [Value.of(v).broadcast_to(u.shape).nodes(graph).ravel() for v in (*limits, *centre)]
     plates, row, prior = (
         np.repeat(column[first], free) for column in (old.plate, old.row, old.prior)

@@ -28,6 +28,14 @@ CONJUGACY = [
     case("bounded beta prior", "p ~ dunif(0.4, 1); y ~ dbin(p, 9)", {}, y=1),
     case("gamma as a chance", "p ~ dgamma(2, 2); y ~ dbin(p, 3)", {"p": "slice"}, y=3),
     case(
+        "beta effects with shapes of their own",
+        "s ~ dgamma(4, 1); for (i in 1:3) { p[i] ~ dbeta(s * w[i], s * (1 - w[i])) }; "
+        "for (i in 1:3) { y[i] ~ dbin(p[i], 4) }",
+        {"p": "NUTS"},
+        w=W,
+        y=[0, 2, 3],
+    ),
+    case(
         "product of coefficients",
         "a ~ dnorm(1, 1); for (i in 1:2) { b[i] ~ dnorm(0, 1) }; "
         "for (i in 1:2) { y[i] ~ dnorm(a * b[i], 1) }",
