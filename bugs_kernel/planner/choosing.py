@@ -16,7 +16,7 @@ from bugs_kernel.errors import BugsError
 from bugs_kernel.planner import discrete
 from bugs_kernel.planner.conjugate import Conditional, conditional
 from bugs_kernel.planner.constrained import still_constrained
-from bugs_kernel.planner.coordinates import LONGEST_CHAIN, standardisable
+from bugs_kernel.planner.coordinates import SHORT_CHAIN, standardisable
 from bugs_kernel.planner.gaussian import Quadratic, gaussian_update, quadratic, quadratic_blocks
 from bugs_kernel.planner.hamiltonian import hamiltonian_update
 from bugs_kernel.planner.interweaving import interweaving
@@ -124,7 +124,7 @@ class Chooser:
             self._offer_interweaving(form, joint.touching(form.keys), form.keys)
         if together.any():
             self._offer_slices(unknowns[together])
-        if together.sum() > LONGEST_CHAIN:
+        if together.sum() > SHORT_CHAIN:
             self._offer_for_chains(unknowns[together])
 
     def _drawn(self, found: Conditional) -> list[Update]:
@@ -209,7 +209,7 @@ class Chooser:
         return [slice_update(self.shop, own, False)]
 
     def _offer_for_chains(self, own: Unknowns) -> None:
-        """Long chains of normal effects are too slow to standardise one by one."""
+        """For chains of normal effects that are not standardised one by one."""
         joint = self.joint
         normal = joint.marked(lambda plate: plate.distribution.name == "dnorm", own)
         free = (self.graph.upper[own.lower] == -np.inf) & (self.graph.lower[own.upper] == np.inf)

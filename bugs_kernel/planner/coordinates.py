@@ -28,7 +28,7 @@ from bugs_kernel.engine.random import TINY
 from bugs_kernel.graph.plates import Plate
 from bugs_kernel.planner.joint import Joint, Unknowns, joined
 
-LONGEST_CHAIN = 64  # Each effect of a chain would have to wait for the one before.
+SHORT_CHAIN, LONGEST_CHAIN = 12, 64
 RESOLUTION, LEAST_ROOM, LEAST_SD = 1e-13, 1e-6, 1e-100
 
 
@@ -89,20 +89,43 @@ def _centres(joint: Joint, own: Unknowns) -> tuple[Value, Value, Nodes]:
     return joint.value(locations), joint.value(precisions), joined(sound)
 
 
+def _chains_allow(joint: Joint, effects: Unknowns) -> Flags:
+    """In a chain each effect waits for the one before, so it must not be long.
+
+    One that extrapolates from two earlier effects would also magnify each move along its length.
+    """
+    graph = joint.graph
+    centres = (joint.value(effects.location) + joint.value(effects.precision)).data
+    order = graph.order(centres, cuts=False)
+    places = graph.positions(centres, order)
+
+    def children(parents: Flags) -> Flags:
+        return graph.degrees(order, effects.node[parents])[places] > 0
+
+    depths, allowed = np.zeros(len(effects), int), np.ones(len(effects), bool)
+    for depth in range(LONGEST_CHAIN + 1):
+        deeper = children(depths == depth)
+        if not deeper.any():
+            break
+        depths += deeper
+    for plate in effects.by_plate() if depths.any() else ():
+        own, depth = effects.plate == effects.plate[plate[0]], depths[plate].max()
+        if joint.plates[effects.plate[plate[0]]].bounded:  # Limits make each link dear.
+            allowed[plate] = depth <= SHORT_CHAIN and not children(own)[plate].any()
+        elif depth > SHORT_CHAIN:
+            alternate = own & (depths % 2 == 0)
+            allowed[plate] = depth <= LONGEST_CHAIN and not children(alternate)[alternate].any()
+    return allowed
+
+
 def standardisable(joint: Joint, own: Unknowns) -> Flags:
     """Which of these unknowns have a prior whose centre or scale is itself unknown."""
-    graph = joint.graph
     bounded = joint.marked(lambda plate: plate.bounded, own)
     plain = ~(bounded & ~joint.marked(_keeps_its_centre, own))
     moving = ~(joint.value(own.location).fixed & joint.value(own.precision).fixed)
     chosen = plain & moving & (own.precision != ZERO)
-    if chosen.sum() > LONGEST_CHAIN or (chosen & bounded).any():
-        centres = (joint.value(own.location) + joint.value(own.precision)).data
-        for plate in own.by_plate():
-            longest = 0 if bounded[plate[0]] else LONGEST_CHAIN  # Limits make each link dear.
-            if chosen[plate].sum() > longest:
-                above = graph.order(centres[plate], own.node, centres, cycles=True)
-                chosen[plate] &= graph.among(own.node[plate], above).sum() <= longest
+    if chosen.sum() > SHORT_CHAIN or (chosen & bounded).any():
+        chosen[chosen] = _chains_allow(joint, own[chosen])
     return chosen
 
 

@@ -18,11 +18,12 @@ from bugs_kernel.planner.joint import joined
 from bugs_kernel.planner.plan import Plan
 from bugs_kernel.planner.updates import WINDOW_ENDS, Update, Window, chained, periodic
 from bugs_kernel.sampling.contest import CONTEST_WINDOW, hold_contest
-from bugs_kernel.sampling.mixing import Stretch, mixes_slowly, probe_slots
+from bugs_kernel.sampling.mixing import Stretch, probe_slots, slow_columns
 from bugs_kernel.sampling.recorder import new_stream, plain_tap
 
 MOST_TAPPED, FEWEST_ROWS = 400_000, 60
 JUDGING_WINDOWS = CONTEST_WINDOW - 1, CONTEST_WINDOW
+MOST_ADDED = 4  # Extras a window. Where more unknowns are slow, they share a cause.
 MOST_APPROACHES, APPROACH_SWEEPS = 60, 8
 CATCHING_UP = 19  # Further rounds a sweep, of the updates below a cut.
 ALL_WINDOWS = range(len(WINDOW_ENDS))
@@ -165,9 +166,9 @@ class Chain:
                 return
             if number == CONTEST_WINDOW and hold_contest(self, stretch):
                 continue
-            for extra, draws in enumerate(watched.T):
-                if extra not in self.extras and mixes_slowly(draws):
-                    self.use_extra(extra)
+            slow = slow_columns(watched) if watched.size else []
+            for extra in sorted([k for k in slow if k not in self.extras][:MOST_ADDED]):
+                self.use_extra(extra)
 
     def run_window(
         self, number: int, until: int, monitors: Tap, first_tuned: int = 0

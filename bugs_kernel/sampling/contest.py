@@ -23,7 +23,7 @@ CONTEST_WINDOW = LAST_WINDOW - 1
 TALLIED_SWEEPS, TRIAL_SWEEPS, LONGEST_TRIAL = 24, 400, 8.0
 DEAR, DEAR_IF_SUMMED = 100.0, 25.0  # Gradients for an independent draw.
 LONG_PATH = 16.0
-SLOW, SURE, BRISK = 12.0, 9.0, 5.0  # Sweeps for an independent draw.
+SLOW, SURE, BRISK = 12.0, 12.0, 5.0  # Sweeps for an independent draw.
 # A loser that has the planner's vote keeps some time, as it may reach what a trial never saw.
 MOST_ADVANTAGE, LEAST_ADVANTAGE, PLANNERS_VOTE = 8.0, 0.35, 2.0
 LEAST_RATE, MOST_REPEATS = 1e-4, 32

@@ -13,7 +13,7 @@ from bugs_kernel.planner.plan import Plan
 
 MOST_PROBES, FEWEST_VALUES = 32, 8
 LAG, SLOW_CORRELATION, FORGOTTEN = 3, 0.25, 0.35
-TRUSTED_DRAWS, FAR_WIDER = 8.0, 3.0
+TRUSTED_DRAWS, FAR_WIDER = 6.0, 3.0
 
 
 class Stretch(NamedTuple):
@@ -34,9 +34,11 @@ def probe_slots(plan: Plan) -> Slots:
     return plan.shop.assembler.slots(own.node[chosen])
 
 
-def mixes_slowly(draws: Floats) -> bool:
-    ranks = np.argsort(np.argsort(draws)) - (len(draws) - 1) / 2
-    return bool(ranks[LAG:] @ ranks[:-LAG] > SLOW_CORRELATION * (ranks @ ranks))
+def slow_columns(rows: Floats) -> list[int]:
+    """Those that mix slowly, the slowest first."""
+    ranks = np.argsort(np.argsort(rows, axis=0), axis=0) - (len(rows) - 1) / 2
+    kept = (ranks[LAG:] * ranks[:-LAG]).sum(axis=0) / (ranks * ranks).sum(axis=0)
+    return np.argsort(-kept, kind="stable")[: (kept > SLOW_CORRELATION).sum()].tolist()
 
 
 def _ranks(rows: Floats) -> Floats:
@@ -53,7 +55,8 @@ def _slowest(rows: Floats, variances: Floats) -> float:
         kept = np.clip(1.0 - 0.5 * ((rows[lag:] - rows[:-lag]) ** 2).mean(axis=0), 0.1, 0.9)
         slowest = max(slowest, -2.0 * lag / math.log(kept.max()))
         rows, lag = rows[:, kept > FORGOTTEN], 2 * lag
-    return slowest
+    # A stretch that holds few independent draws has not seen the whole spread.
+    return slowest * (1.0 + TRUSTED_DRAWS * slowest / len(rows))
 
 
 def slowness(*stretches: Stretch) -> list[float]:

@@ -113,3 +113,37 @@ def test_a_mixture_with_components_to_spare():
     assert methods(sampler)["z"] == {"enumeration"}
     exact = stats.t.ppf([0.1, 0.5, 0.9], 39, 10, stats.sem(group))
     assert np.quantile(own, [0.1, 0.5, 0.9]) == pytest.approx(exact, abs=0.025)
+
+
+def smoothing_sd(text, y):
+    sampler = sampler_for(text + "  s ~ dunif(0, 1)  tau <- pow(s, -2)", {"y": y})
+    return sampler.draw(4000, sampler.model.monitors(["s"])).values[..., 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        pytest.param(
+            """x[1] ~ dnorm(0, 0.1)  x[2] ~ dnorm(0, 0.1)
+            for (t in 3:40) { x[t] ~ dnorm(2 * x[t - 1] - x[t - 2], tau) }
+            for (t in 1:40) { y[t] ~ dpois(exp(x[t])) }""",
+            (40,),
+            id="second-order walk",
+        ),
+        pytest.param(
+            """for (i in 1:20) {
+              x[i, 1] ~ dnorm(0, 0.1)
+              for (t in 2:8) { x[i, t] ~ dnorm(x[i, t - 1], tau) }
+              for (t in 1:8) { y[i, t] ~ dpois(exp(x[i, t])) }
+            }""",
+            (20, 8),
+            id="many short walks",
+        ),
+    ],
+)
+def test_the_scale_of_a_smooth_walk_mixes(text, shape):
+    """The counts have no trend, so the posterior of s reaches right down into the funnel."""
+    s = smoothing_sd(text, np.random.default_rng(1).poisson(5, shape))
+    for chain in s:
+        assert np.corrcoef(chain[5:], chain[:-5])[0, 1] < 0.3
+    assert s[0].mean() == pytest.approx(s[1].mean(), rel=0.2)
