@@ -44,7 +44,7 @@ def _compile_last_passes() -> None:
     steps, edges = np.empty(0, schedule.STEP), np.empty(0, EDGE)
     out = schedule.Output(NO_NODES, NO_FLOATS, counters, 0, 0, 0)
     schedule.emit(out, TRAITS, steps, edges, NO_NODES, counters, counters)
-    runner.advance(NO_FLOATS, NO_NODES, ADDRESSES, counters, 0, (runner.NO_TAP,) * 3, 0)
+    runner.advance(NO_FLOATS, NO_NODES, ADDRESSES, (counters,) * 2, 0, (runner.NO_TAP,) * 3, 0)
     runner.probe(NO_FLOATS, NO_NODES, ADDRESSES, 0, np.empty((0, 0)), NO_NODES, np.empty((0, 0)))
 
 

@@ -48,12 +48,12 @@ def prepared(case, data=None):
     extras = EXTRAS.intersection(case.uses.values()) - {"slice"}
     assert all(use_extras(sampler, extras))
     # No contest may thin out the update under test, or put another beside it that hides a fault.
-    with mock.patch("bugs_kernel.sampling.chain.hold_contest", return_value=True):
+    with mock.patch("bugs_kernel.sampling.burn_in._finish_judging"):
         sampler.warm_up(1000)
     for chain in sampler._chains if extras & RIVALS else ():
         chain.rates[len(sampler._plan.updates)] = 8.0  # The planned updates would dilute a fault.
     for chain in sampler._chains if case.path is not None else ():
-        [(position, update)] = [(k, u) for k, u in enumerate(chain.updates) if u.approach]
+        [(position, update)] = [(k, u) for k, u in enumerate(chain.updates) if u.leaps_slot]
         settings = chain.memory[update.divergence_slot - hamiltonian.DIVERGENCES :]
         settings[hamiltonian.DURATION] = settings[hamiltonian.DURATION] or 1.8
         chain.variants[position] = case.path

@@ -49,17 +49,17 @@ def _read(tap: Tap, chain: Any, addresses: Any, row: int) -> None:
 
 @kernel
 def advance(
-    memory: Any, code: Any, addresses: Any, control: Any, until: int, taps: Any, alarms: int
+    memory: Any, code: Any, addresses: Any, controls: Any, until: int, taps: Any, alarms: int
 ) -> bool:
-    """Sweep until `control` counts `until` or says stop.
+    """Sweep until the first of the `controls` counts `until`, or the second says stop.
 
     The taps are for monitors, for tuning, and for watches. Returns True if one of the first
     `alarms` watched slots is non-zero.
     """
     chain, table = address_of(memory), address_of(addresses)
-    monitors, tuning, watches = taps
+    (control, orders), (monitors, tuning, watches) = controls, taps
     begun = control[SWEEPS]
-    while control[SWEEPS] < until and not control[STOP]:
+    while control[SWEEPS] < until and not orders[STOP]:
         run(chain, address_of(code), table)
         sweeps = control[SWEEPS] + 1
         if monitors.every == 1:

@@ -79,7 +79,7 @@ class Plan:
             self.extras.append(Extra(Choice(keys, method, WON), build))
             return len(self.extras) - 1
 
-        graded = joined([update.keys for update in self.updates if update.approach])
+        graded = joined([u.keys for u in self.updates if u.leaps_slot is not None])
         if len(graded) and len(self.full.unknowns) <= LARGEST_CONTESTED:
             build = partial(gibbs_sweep, self.shop, self.unsummed, asked == "slice")
             self.gibbs = offer(graded, "Gibbs sweeps", build)

@@ -127,7 +127,7 @@ def relaxed_paths(home: Workshop, allowed: Flags) -> list[Update]:
     weight = weight + total(value(graph.substitute(joint.touching(keys), keys, end)))
 
     before, after, gate = np.split(graph.inputs(3), 3)
-    assembler.place(joined([before, after, gate]))
+    before_slot = assembler.place(joined([before, after, gate]))
     enter = shop.assignment(copies, value(start))
     weigh = shop.assignment(after, weight.reshape(1))
     possible = absolute(value(after)) <= FINITE
@@ -142,11 +142,19 @@ def relaxed_paths(home: Workshop, allowed: Flags) -> list[Update]:
 
     paths = hamiltonian_update(shop, smooth.unknowns, framed)
 
+    def approach(memory: Floats) -> bool:
+        """Wherever the smooth density leads is kept, if the true one allows it."""
+        assert paths.approach
+        execute(memory, program(enter))
+        climbing = paths.approach(memory)
+        memory[before_slot] = -np.inf
+        execute(memory, program(weigh, judge))
+        return climbing
+
     def tune(memory: Floats, window: Window) -> int:
-        assert paths.approach and paths.tune
+        assert paths.tune
         if window.number < 0:
-            execute(memory, program(enter))
-            paths.approach(memory)
+            approach(memory)
         return paths.tune(memory, window)
 
-    return [Update(keys, paths.variants, taps=paths.taps, tune=tune)]
+    return [Update(keys, paths.variants, taps=paths.taps, tune=tune, approach=approach)]

@@ -18,7 +18,7 @@ from bugs_kernel.runs.executors import ExecutorFailure
 from bugs_kernel.runs.saved import capture
 from bugs_kernel.runs.workers import Workers
 from bugs_kernel.sampling import Sampler
-from bugs_kernel.sampling.chain import ALL_WINDOWS
+from bugs_kernel.sampling.burn_in import ALL_WINDOWS
 from bugs_kernel.sampling.records import Draws, Progress, Report
 from bugs_kernel.sampling.sampler import _buffer
 

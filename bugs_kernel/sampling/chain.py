@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,17 +15,15 @@ from bugs_kernel.engine.random import STREAM_WORDS
 from bugs_kernel.engine.runner import CONTROL_WORDS, NO_TAP, STOP, SWEEPS, Tap, advance
 from bugs_kernel.planner.joint import joined
 from bugs_kernel.planner.plan import Plan
-from bugs_kernel.planner.updates import WINDOW_ENDS, Update, Window, chained, periodic
-from bugs_kernel.sampling.contest import CONTEST_WINDOW, hold_contest
-from bugs_kernel.sampling.mixing import Stretch, probe_slots, slow_columns
+from bugs_kernel.planner.updates import LAST_WINDOW, Update, Window, chained, periodic
+from bugs_kernel.sampling.mixing import Stretch, probe_slots
 from bugs_kernel.sampling.recorder import new_stream, plain_tap
 
 MOST_TAPPED, FEWEST_ROWS = 400_000, 60
+CONTEST_WINDOW = LAST_WINDOW - 1
 JUDGING_WINDOWS = CONTEST_WINDOW - 1, CONTEST_WINDOW
-MOST_ADDED = 4  # Extras a window. Where more unknowns are slow, they share a cause.
 MOST_APPROACHES, APPROACH_SWEEPS = 60, 8
 CATCHING_UP = 19  # Further rounds a sweep, of the updates below a cut.
-ALL_WINDOWS = range(len(WINDOW_ENDS))
 
 
 class Chain:
@@ -38,12 +35,12 @@ class Chain:
     def __init__(
         self, plan: Plan, start: Floats, seeds: list[np.random.SeedSequence], guessed: bool = False
     ) -> None:
-        self._guessed = guessed
+        self.guessed = guessed
         self.plan, self.memory, shop = plan, plan.shop.assembler.memory(), plan.shop
         self.memory[shop.state : shop.state + len(start)] = start
         own, self.forward_stream, self.watch_stream = map(new_stream, seeds)
         self.memory[shop.stream : shop.stream + STREAM_WORDS] = own
-        self.control = np.zeros(CONTROL_WORDS, np.int64)
+        self.control = self._orders = np.zeros(CONTROL_WORDS, np.int64)
         self.extras: list[int] = []
         self.variants, self.rates = [0] * len(plan.updates), [1.0] * len(plan.updates)
 
@@ -57,7 +54,12 @@ class Chain:
 
     @property
     def stopped(self) -> bool:
-        return bool(self.control[STOP])
+        return bool(self._orders[STOP])
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether its last run was finished, and left every unknown a number."""
+        return not self.stopped and bool(np.isfinite(self.state).all())
 
     @property
     def divergences(self) -> int:
@@ -74,8 +76,26 @@ class Chain:
         other = copy.copy(self)
         other.memory = aligned_zeros(len(self.memory) - WIDTH)
         other.memory[:] = self.memory
-        other.control, other.extras = np.zeros_like(self.control), [*self.extras]
+        other.control = other._orders = np.zeros_like(self.control)
+        other.extras = [*self.extras]
         other.variants, other.rates = [*self.variants], [*self.rates]
+        return other
+
+    def trial(self) -> Chain:
+        """A copy that counts its own sweeps, but stops when this chain is told to."""
+        other = self.copy()
+        other._orders = self._orders
+        return other
+
+    def untuned(self) -> Chain:
+        """A trial that has only this chain's values and random stream."""
+        other, shop = self.trial(), self.plan.shop
+        with self.plan.lock:
+            other.memory = shop.assembler.memory()
+        other.state[:] = self.state
+        other.memory[shop.stream :][:STREAM_WORDS] = self.memory[shop.stream :][:STREAM_WORDS]
+        other.extras, other.guessed, planned = [], False, len(self.plan.updates)
+        other.variants, other.rates = [0] * planned, [1.0] * planned
         return other
 
     def become(self, other: Chain) -> None:
@@ -115,8 +135,8 @@ class Chain:
         addresses: NDArray[np.int64] = ADDRESSES,
     ) -> bool:
         """Sweep until the count reaches `until`. Returns True if a watch broke first."""
-        taps = monitors, tuning, watches
-        return advance(self.memory, self.sweep(), addresses, self.control, until, taps, alarms)
+        controls, taps = (self.control, self._orders), (monitors, tuning, watches)
+        return advance(self.memory, self.sweep(), addresses, controls, until, taps, alarms)
 
     def begin(self, first: int) -> None:
         for position, update in list(enumerate(self.updates))[first:]:
@@ -124,51 +144,14 @@ class Chain:
             if update.tune:
                 self.variants[position] = update.tune(self.memory, Window(-1, 0, NO_FLOATS))
 
-    def _approach(self) -> None:
+    def approach(self, first: int = 0) -> None:
         """A few sweeps at a time, not counted, for as long as the density climbs."""
-        steps = [update.approach for update in self.updates if update.approach]
+        steps = [update.approach for update in self.updates[first:] if update.approach]
         for _ in range(MOST_APPROACHES):
             if self.stopped or not any([step(self.memory) for step in steps]):  # noqa: C419
                 break
-            control = np.zeros_like(self.control)
-            advance(
-                self.memory, self.sweep(), ADDRESSES, control, APPROACH_SWEEPS, (NO_TAP,) * 3, 0
-            )
-
-    def warm_up(
-        self,
-        sweeps: int,
-        monitors: Tap,
-        check: Callable[[Chain], None],
-        windows: range = ALL_WINDOWS,
-    ) -> None:
-        """Run the burn-in, or some of its windows. `check` raises if the chain has gone wrong."""
-        if windows.start:
-            self.control[SWEEPS] = round(WINDOW_ENDS[windows.start - 1] * sweeps)
-        else:
-            self.begin(0)
-            self._approach()
-            for update in self.updates:
-                if update.stranded and update.stranded(self.memory) and not self.stopped:
-                    self.plan.rescue(update).run(self.memory)
-                    self.begin(0)
-                    self._approach()
-                if self._guessed and update.explore and update.explore(self.memory):
-                    self.begin(0)
-                    self._approach()
-            self.begin(0)
-        for number in windows if self.plan.needs_tuning else windows[-1:]:
-            stretch, watched = self.run_window(
-                number, round(WINDOW_ENDS[number] * sweeps), monitors
-            )
-            check(self)
-            if self.stopped:
-                return
-            if number == CONTEST_WINDOW and hold_contest(self, stretch):
-                continue
-            slow = slow_columns(watched) if watched.size else []
-            for extra in sorted([k for k in slow if k not in self.extras][:MOST_ADDED]):
-                self.use_extra(extra)
+            controls, taps = (np.zeros_like(self.control), self._orders), (NO_TAP,) * 3
+            advance(self.memory, self.sweep(), ADDRESSES, controls, APPROACH_SWEEPS, taps, 0)
 
     def run_window(
         self, number: int, until: int, monitors: Tap, first_tuned: int = 0
@@ -187,7 +170,7 @@ class Chain:
         self.run(until, monitors, plain_tap(self.memory, slots, rows, every))
         probes, watched, *taps = np.split(rows, np.cumsum([len(part) for part in parts[:-1]]), 1)
         leaps = self.gradients
-        if not self.stopped and np.isfinite(self.state).all():
+        if self.is_sound:
             for position, (update, own) in enumerate(zip(updates, taps, strict=True), first_tuned):
                 if update.tune:
                     self.variants[position] = update.tune(self.memory, Window(number, length, own))

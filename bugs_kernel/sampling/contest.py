@@ -6,26 +6,26 @@ merits, which loses at most a sixth to the better one, and treats chains alike i
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from bugs_kernel.algebra.assembly import evaluate
 from bugs_kernel.engine.runner import NO_TAP
 from bugs_kernel.engine.work import TOTAL, tallying_addresses
 from bugs_kernel.planner.plan import Plan
-from bugs_kernel.planner.updates import LAST_WINDOW, WINDOW_ENDS
+from bugs_kernel.planner.updates import WINDOW_ENDS
+from bugs_kernel.sampling.chain import CONTEST_WINDOW, Chain
 from bugs_kernel.sampling.mixing import Stretch, slowness
 
-if TYPE_CHECKING:
-    from bugs_kernel.sampling.chain import Chain
-
-CONTEST_WINDOW = LAST_WINDOW - 1
 TALLIED_SWEEPS, TRIAL_SWEEPS, LONGEST_TRIAL = 24, 400, 8.0
 DEAR, DEAR_IF_SUMMED = 100.0, 25.0  # Gradients for an independent draw.
-LONG_PATH = 16.0
-SLOW, SURE, BRISK = 12.0, 12.0, 5.0  # Sweeps for an independent draw.
+LONG_PATH, MISTUNED_PATH = 16.0, 150.0
+SLOW, BRISK = 9.0, 5.0  # Sweeps for an independent draw.
 # A loser that has the planner's vote keeps some time, as it may reach what a trial never saw.
 MOST_ADVANTAGE, LEAST_ADVANTAGE, PLANNERS_VOTE = 8.0, 0.35, 2.0
+ADDED_RATES, WORTH_ADDING = 0.5 ** np.arange(5), 1.4
+FAR_HIGHER = 5.0
 LEAST_RATE, MOST_REPEATS = 1e-4, 32
 
 
@@ -40,7 +40,7 @@ class Entrant(NamedTuple):
 
 def _work(chain: Chain, gradients: float = 0.0) -> float:
     """Of a sweep. Paths vary in length, so one that averaged more `gradients` is scaled up."""
-    trial, table = chain.copy(), tallying_addresses()
+    trial, table = chain.trial(), tallying_addresses()
     trial.run(TALLIED_SWEEPS, NO_TAP, addresses=table)
     taken = (trial.gradients - chain.gradients) / TALLIED_SWEEPS
     return float(table[TOTAL]) / TALLIED_SWEEPS * max(1.0, gradients / max(taken, 1.0))
@@ -48,9 +48,9 @@ def _work(chain: Chain, gradients: float = 0.0) -> float:
 
 def _rivals(plan: Plan, stretch: Stretch) -> list[int]:
     """The extras that stand a chance."""
-    if plan.gibbs is None and plan.relaxed is None:
+    if (plan.gibbs is None and plan.relaxed is None) or not stretch.rows.size:
         return []
-    [slow], found = slowness(stretch), []
+    slow, found = slowness(stretch).max(), []
     if plan.gibbs is not None:
         with plan.lock:
             summed = plan.unsummed.discrete.sum() > plan.joint.discrete.sum()
@@ -65,16 +65,17 @@ def _rivals(plan: Plan, stretch: Stretch) -> list[int]:
 
 def _audition(held: Entrant, extra: int) -> Entrant | None:
     """A copy of the chain with the extra, after a burn-in of the extra's own."""
-    chain, first, sweeps = held.chain.copy(), len(held.chain.rates), TRIAL_SWEEPS
+    chain, first, sweeps = held.chain.trial(), len(held.chain.rates), TRIAL_SWEEPS
     chain.use_extra(extra)
     if len(chain.rates) == first:
         return None
+    chain.approach(first)
     if alone := extra == chain.plan.gibbs:
         chain.rates[:first] = [0.0] * first
         sweeps = round(sweeps * np.clip(held.work / _work(chain), 1.0, LONGEST_TRIAL))
     for number in range(CONTEST_WINDOW + 1):
         stretch, _ = chain.run_window(number, round(WINDOW_ENDS[number] * sweeps), NO_TAP, first)
-        if held.chain.stopped or not np.isfinite(chain.state).all():
+        if not chain.is_sound:
             return None
     return Entrant(chain, stretch, _work(chain), alone)
 
@@ -86,51 +87,99 @@ def _occasional(rate: float) -> float:
 
 def _pace_extras(held: Entrant) -> bool:
     """Run the chain's extras less often, if they cost more than they bring."""
-    chain, plain, first = held.chain, held.chain.copy(), len(held.chain.plan.updates)
+    chain, plain, first = held.chain, held.chain.trial(), len(held.chain.plan.updates)
     plain.rates[first:] = [0.0] * len(plain.rates[first:])
     work = _work(plain, held.stretch.gradients)
     if held.work < PLANNERS_VOTE * work:
         return False
     length = len(held.stretch.rows) * held.stretch.every
     trial, _ = plain.run_window(CONTEST_WINDOW, length, NO_TAP, len(plain.rates))
-    without, with_them = slowness(trial, held.stretch)
+    if not plain.is_sound:
+        return False
+    without, with_them = slowness(trial, held.stretch).max(axis=1)
     advantage = PLANNERS_VOTE * without * work / (with_them * held.work)
     rate = _occasional(max(advantage, 1.0 / MOST_ADVANTAGE) * work / (held.work - work))
     chain.rates[first:] = [rate] * len(plain.rates[first:])
     return rate < 1.0
 
 
+class Share(NamedTuple):
+    """The rates for a rival and for all the other updates, and the work for an independent draw."""
+
+    rate: float
+    others: float
+    cost: float
+
+
+def _share_as_addition(held: Entrant, rival: Entrant) -> Share | None:
+    """The rate that serves the slowest probe best. Some may gain nothing, and so set a limit."""
+    before, after = 1.0 / slowness(held.stretch, rival.stretch)
+    slowest = 1.0 / (before + np.outer(ADDED_RATES, after - before)).min(axis=1)
+    costs = slowest * (held.work + ADDED_RATES * (rival.work - held.work))
+    pays = costs.min() * WORTH_ADDING < held.work / before.min()
+    return Share(float(ADDED_RATES[costs.argmin()]), 1.0, costs.min()) if pays else None
+
+
+def _share_as_alternative(held: Entrant, rival: Entrant) -> Share | None:
+    slow, its_slow = slowness(held.stretch, rival.stretch).max(axis=1)
+    advantage = slow * held.work / (its_slow * rival.work)
+    if advantage < LEAST_ADVANTAGE:
+        return None
+    turns, cost = min(advantage, MOST_ADVANTAGE) * held.work / rival.work, its_slow * rival.work
+    if turns <= 1.0:
+        return Share(_occasional(turns), 1.0, cost)
+    # A cheap sweep is repeated, so that the same number of draws is worth as much as before.
+    enough = 1.0 / (max(slow, BRISK) * (1.0 / its_slow + 1.0 / (turns * slow)))
+    repeats = float(round(np.clip(enough, 1.0, min(turns, MOST_REPEATS))))
+    return Share(repeats, _occasional(repeats / turns), cost)
+
+
 def _admit(held: Entrant, rivals: list[Entrant]) -> bool:
     """Give the best of the rivals its share of the chain's time, if it deserves any."""
-    slow, *slows = slowness(held.stretch, *(each.stretch for each in rivals))
-    best = int(np.argmin([s * each.work for s, each in zip(slows, rivals, strict=True)]))
-    rival, its_slow = rivals[best], slows[best]
-    advantage = slow * held.work / (its_slow * rival.work)
-    if advantage < LEAST_ADVANTAGE or not (rival.alone or (advantage > 1.0 and its_slow < SURE)):
-        return False
-    if rival.alone:
-        turns = min(advantage, MOST_ADVANTAGE) * held.work / rival.work
-    else:
-        turns = min(1.0, advantage * held.work / max(rival.work - held.work, 1.0))
-    rate, own_rate = _occasional(turns), 1.0
-    if turns > 1.0:
-        # A cheap sweep is repeated, so that the same number of draws is worth as much as before.
-        enough = 1.0 / (max(slow, BRISK) * (1.0 / its_slow + 1.0 / (turns * slow)))
-        rate = float(round(np.clip(enough, 1.0, min(turns, MOST_REPEATS))))
-        own_rate = _occasional(rate / turns)
-    kept = [_occasional(own_rate * each) for each in held.chain.rates]
-    held.chain.become(rival.chain)
-    held.chain.rates = kept + [rate] * (len(rival.chain.rates) - len(kept))
-    return True
+    offers = [
+        (share, rival.chain)
+        for rival in rivals
+        if (share := (_share_as_alternative if rival.alone else _share_as_addition)(held, rival))
+    ]
+    if offers:
+        share, winner = min(offers, key=lambda offer: offer[0].cost)
+        kept = [_occasional(share.others * rate) for rate in held.chain.rates]
+        held.chain.become(winner)
+        held.chain.rates = kept + [share.rate] * (len(winner.rates) - len(kept))
+    return bool(offers)
 
 
-def hold_contest(chain: Chain, latest: Stretch) -> bool:
-    """Returns whether the chain's sweep was changed."""
-    extras = _rivals(chain.plan, latest)
-    if not extras and not chain.extras:
-        return False
-    held = Entrant(chain, latest, _work(chain, latest.gradients))
-    paced = bool(chain.extras) and _pace_extras(held)
-    held = held._replace(work=_work(chain, latest.gradients)) if paced else held
-    rivals = [found for extra in extras if (found := _audition(held, extra))]
-    return (bool(rivals) and _admit(held, rivals)) or paced
+def _height(chain: Chain) -> float:
+    joint = chain.plan.joint
+    with chain.plan.lock:
+        return float(evaluate(joint.value(joint.terms), joint.unknowns.node, chain.state).sum())
+
+
+class Contest:
+    """The trials that a chain's `latest` window calls for, which are often none."""
+
+    def __init__(self, chain: Chain, latest: Stretch) -> None:
+        extras = _rivals(chain.plan, latest)
+        work = _work(chain, latest.gradients) if extras or chain.extras else 0.0
+        held = Entrant(chain, latest, work)
+        self._paced = bool(chain.extras) and _pace_extras(held)
+        self._held = held._replace(work=_work(chain, latest.gradients)) if self._paced else held
+        self._rivals = [found for extra in extras if (found := _audition(self._held, extra))]
+
+    def far_ahead(self) -> Chain | None:
+        """A rival's chain, if the density where it ended is higher than chance would make it."""
+        chain = self._held.chain
+        least = _height(chain) + FAR_HIGHER * (2.0 + len(chain.state) ** 0.5) if self._rivals else 0
+        return next(
+            (each.chain for each in self._rivals[::-1] if _height(each.chain) > least), None
+        )
+
+    def mistuned(self) -> Chain | None:
+        """The chain of Gibbs sweeps that beat very long paths, whose tuning may be at fault."""
+        held, long = self._held, self._held.stretch.gradients > MISTUNED_PATH
+        winners = (each for each in self._rivals if each.alone and _share_as_alternative(held, each))
+        return next((each.chain for each in winners), None) if long else None
+
+    def decide(self) -> bool:
+        """Returns whether the chain's sweep has changed."""
+        return _admit(self._held, self._rivals) or self._paced

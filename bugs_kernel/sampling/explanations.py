@@ -71,7 +71,7 @@ def frozen_counts(model: Model, plan: Plan, nodes: Nodes, values: Floats) -> Rem
 def stuck_block(model: Model, before: Floats, chain: Chain) -> Remark | None:
     """A gradient update that has not moved in a whole run, which would pass for a constant."""
     plan = chain.plan
-    for keys in (update.keys for update in chain.updates if update.approach):
+    for keys in (update.keys for update in chain.updates if update.leaps_slot is not None):
         own = model.graph.positions(keys, plan.joint.unknowns.node)
         if np.allclose(before[own], chain.state[own], rtol=1e-9, atol=0.0):
             found = _elements(model, plan, keys)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -48,29 +47,30 @@ def _ranks(rows: Floats) -> Floats:
     return np.array(found, float).reshape(rows.shape[::-1]).T
 
 
-def _slowest(rows: Floats, variances: Floats) -> float:
+def _times(rows: Floats, variances: Floats) -> Floats:
     """Rows for an independent draw, if each autocorrelation goes on falling as it began."""
-    rows, lag, slowest = rows[:, variances > 0] / np.sqrt(variances[variances > 0]), 1, 1.0
-    while rows.shape[1] and 4 * lag <= len(rows):
-        kept = np.clip(1.0 - 0.5 * ((rows[lag:] - rows[:-lag]) ** 2).mean(axis=0), 0.1, 0.9)
-        slowest = max(slowest, -2.0 * lag / math.log(kept.max()))
-        rows, lag = rows[:, kept > FORGOTTEN], 2 * lag
+    times, waiting, lag = np.ones(rows.shape[1]), np.flatnonzero(variances > 0), 1
+    while len(waiting) and 4 * lag <= len(rows):
+        steps = rows[lag:, waiting] - rows[:-lag, waiting]
+        kept = np.clip(1.0 - 0.5 * (steps * steps).mean(axis=0) / variances[waiting], 0.1, 0.9)
+        times[waiting] = np.maximum(times[waiting], -2.0 * lag / np.log(kept))
+        waiting, lag = waiting[kept > FORGOTTEN], 2 * lag
     # A stretch that holds few independent draws has not seen the whole spread.
-    return slowest * (1.0 + TRUSTED_DRAWS * slowest / len(rows))
+    return times * (1.0 + TRUSTED_DRAWS * times / len(rows))
 
 
-def slowness(*stretches: Stretch) -> list[float]:
-    """For each, the sweeps for an independent draw of its slowest probe.
+def slowness(*stretches: Stretch) -> Floats:
+    """The sweeps for an independent draw, shaped (stretch, probe).
 
-    One that is stuck in a corner can look brisk, so it is also held to the spread of any other
-    that mixed well.
+    A stretch that is stuck in a corner can look brisk, so it is also held to the spread of any
+    other that mixed well.
     """
     ends = np.cumsum([len(each.rows) for each in stretches])
     parts = np.split(_ranks(np.concatenate([each.rows for each in stretches])), ends[:-1])
     spreads = np.array([rows.var(axis=0) for rows in parts])
-    found = np.array([_slowest(*pair) for pair in zip(parts, spreads, strict=True)])
+    found = np.array([_times(*pair) for pair in zip(parts, spreads, strict=True)])
     if len(parts) > 1:
-        trusted = found * TRUSTED_DRAWS <= np.diff(ends, prepend=0)
+        trusted = found.max(axis=1) * TRUSTED_DRAWS <= np.diff(ends, prepend=0)
         spreads = np.maximum(spreads, spreads[trusted].max(axis=0, initial=0.0) / FAR_WIDER)
-        found = np.array([_slowest(*pair) for pair in zip(parts, spreads, strict=True)])
-    return (found * [each.every for each in stretches]).tolist()
+        found = np.array([_times(*pair) for pair in zip(parts, spreads, strict=True)])
+    return found * [[each.every] for each in stretches]

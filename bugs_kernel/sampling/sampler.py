@@ -22,7 +22,8 @@ from bugs_kernel.language.syntax import DataSet
 from bugs_kernel.planner.joint import joined
 from bugs_kernel.planner.plan import Plan
 from bugs_kernel.sampling import explanations, snapshots
-from bugs_kernel.sampling.chain import ALL_WINDOWS, Chain
+from bugs_kernel.sampling.burn_in import ALL_WINDOWS, burn_in
+from bugs_kernel.sampling.chain import Chain
 from bugs_kernel.sampling.pilot import Pilot
 from bugs_kernel.sampling.recompute import recomputed
 from bugs_kernel.sampling.recorder import Recorder, new_stream
@@ -201,7 +202,7 @@ class Sampler:
         def work(number: int) -> None:
             chain = self._chains[number]
             tap = recorder.tap(chain.forward_stream, values[number], every) if recorder else NO_TAP
-            chain.warm_up(sweeps, tap, self._check, windows)
+            burn_in(chain, sweeps, tap, self._check, windows)
 
         self.warmed_up = self._in_step = False
         tell = self._reporter(report, shown, values, sweeps, every)

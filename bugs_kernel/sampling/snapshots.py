@@ -23,7 +23,8 @@ from bugs_kernel.engine.compiler import MOST_OPS
 from bugs_kernel.engine.runner import NO_TAP
 from bugs_kernel.planner.plan import Plan
 from bugs_kernel.planner.updates import MOST_RATES
-from bugs_kernel.sampling.chain import ALL_WINDOWS, Chain
+from bugs_kernel.sampling.burn_in import ALL_WINDOWS
+from bugs_kernel.sampling.chain import Chain
 from bugs_kernel.sampling.contest import LEAST_RATE, MOST_REPEATS
 
 State = Mapping[str, NDArray[Any]]

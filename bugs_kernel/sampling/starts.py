@@ -23,9 +23,11 @@ from bugs_kernel.errors import BugsError, Remark
 from bugs_kernel.graph import Model
 from bugs_kernel.language.syntax import DataSet
 from bugs_kernel.planner.joint import Joint, joined
+from bugs_kernel.planner.relaxing import relaxable
 from bugs_kernel.sampling.guesses import guesses
 
 FRESH_TRIES, MOST_ROUNDS, MOST_WORK = 4, 3000, 100_000_000
+COUNT_TRIES, SMALL_CHECK = 60, 50_000
 NEARBY_ROUNDS, NAMES_SHOWN = 30, 5
 
 
@@ -60,6 +62,7 @@ class Starter:
         else:
             self._wanted, self._known = np.zeros(len(nodes), bool), self._own[:0]
         self._guess = program(*steps)
+        self._counts = joint.discrete & relaxable(joint)
         [check] = assembler.lower(
             [joined([joint.terms, joint.unknowns.lower, joint.unknowns.upper])]
         )
@@ -83,6 +86,25 @@ class Starter:
         execute(memory, self._check)
         return ~np.isfinite(memory[self._terms])
 
+    def _best_guess(self, memory: Floats) -> bool:
+        """Leave a start in the memory, and say whether it is possible.
+
+        The first possible one serves, except for counts: those that feed one another may die out or
+        explode, and single steps would take very long to bring them back.
+        """
+        choosy = self._counts.any() and len(self._check) < SMALL_CHECK
+        best, best_rank = memory, (-np.inf, -np.inf)
+        for _ in range(1 if not self._wanted.any() else COUNT_TRIES if choosy else FRESH_TRIES):
+            execute(memory, self._guess)
+            bad = self._impossible(memory)
+            if not choosy and not bad.any():
+                return True
+            rank = -float(bad.sum()), float(memory[self._terms][~bad].sum())
+            if choosy and rank > best_rank:
+                best, best_rank = memory.copy(), rank
+        memory[:] = best
+        return best_rank[0] == 0.0
+
     def start(
         self, which: int, seed: np.random.SeedSequence, advice: Floats | None = None
     ) -> tuple[Floats, Remark | None]:
@@ -94,11 +116,7 @@ class Starter:
         seed_stream(memory, self._stream, seed)
         known = given if advice is None else np.where(np.isnan(given), advice, given)
         memory[self._own], memory[self._known] = np.nan_to_num(known), known[self._wanted]
-        for _ in range(FRESH_TRIES if self._wanted.any() else 1):
-            execute(memory, self._guess)
-            if not self._impossible(memory).any():
-                break
-        else:
+        if not self._best_guess(memory):
             fixed = ~np.isnan(np.append(given, np.nan))
             fixed = fixed[
                 self.model.graph.positions(self.joint.unknowns.node, self.full.unknowns.node)
@@ -145,15 +163,37 @@ class Starter:
                 if self._impossible(memory).sum() >= before:
                     memory[slots] = old
 
+    def _enough(self, memory: Floats) -> float:
+        """No count need be much above the largest that there is, or the worst shortfall."""
+        execute(memory, self._comparisons[0])
+        sizes = np.append(memory[self._comparisons[1]], memory[self._state[self.joint.discrete]])
+        return float(np.ceil(sizes[np.isfinite(sizes)].max(initial=10.0)))
+
+    def _try_level_counts(self, memory: Floats, fixed: Flags, enough: float) -> None:
+        """As people choose inits: all of a plate's counts as small as may be, or generous."""
+        least, most = self.joint.tightest_limits
+        free = self._counts & ~fixed & np.isfinite(least)
+        plates = [np.flatnonzero(free)[own] for own in self.joint.unknowns[free].by_plate()]
+        for own in plates * 2:
+            for level in 0.0, 1.0, enough, 2.0 * enough:
+                old, before = memory[self._state[own]], self._impossible(memory).sum()
+                memory[self._state[own]] = np.minimum(
+                    np.ceil(least[own]) + level, np.floor(most[own])
+                )
+                if self._impossible(memory).sum() >= before:
+                    memory[self._state[own]] = old
+
     def _repair(self, memory: Floats, fixed: Flags, random: np.random.Generator) -> bool:
         """Change unknowns of impossible terms at random, keeping changes that do no harm.
 
         Discrete states go first, and the user's own values last.
         """
         (term, key), whole, count = self._incidence, self.joint.discrete, len(self._state)
-        bad, short = self._impossible(memory), self._shortfalls(memory)
-        if (np.bincount(term, minlength=len(bad))[bad] == 0).any():
+        if (np.bincount(term, minlength=len(self._terms))[self._impossible(memory)] == 0).any():
             return False
+        enough = self._enough(memory)
+        self._try_level_counts(memory, fixed, enough)
+        bad, short = self._impossible(memory), self._shortfalls(memory)
         for round_ in range(min(MOST_ROUNDS, 100 + MOST_WORK // (len(term) + 1))):
             if not bad.any():
                 return True
@@ -174,7 +214,8 @@ class Starter:
             hull = self.joint.value(self.joint.unknowns.node[chosen])
             new = _proposals(old, *limits, whole[chosen], random, round_)
             # Counts that only ever wander would drift upwards for good.
-            anew = whole[chosen] & (random.random(len(chosen)) < 0.2 * (round_ >= 12))
+            anew = random.random(len(chosen)) < 0.2 * (round_ >= 12)
+            anew = whole[chosen] & (anew | (new > enough * (3.0 + round_ / 20)))
             least = self.joint.tightest_limits[0][chosen]
             new = np.where(anew & np.isfinite(least), np.ceil(least), new)
             memory[slots] = np.where((hull.lower <= new) & (new <= hull.upper), new, old)

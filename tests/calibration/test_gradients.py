@@ -17,7 +17,7 @@ def worst_error(sampler):
     """At some states of a tuned chain, relative to the size of the slope. None without a block."""
     sampler.warm_up(300)
     chain, errors = sampler._chains[0], []
-    for block in [update.approach.args[0] for update in chain.updates if update.approach]:
+    for block in [update.approach.args[0] for update in chain.updates if update.leaps_slot]:
         for _ in range(4):
             sampler.draw(5, None)
             memory = chain.copy().memory

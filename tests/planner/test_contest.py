@@ -35,7 +35,7 @@ def lag_one(draws):
 @settings(max_examples=20)
 @given(st.floats(0.6, 0.95), st.integers(1, 5))
 def test_slowness_is_the_autocorrelation_time(correlation, every):
-    [found] = slowness(Stretch(autoregression(correlation, 20_000), every, 0.0))
+    [[found]] = slowness(Stretch(autoregression(correlation, 20_000), every, 0.0))
     assert found == pytest.approx(every * (1 + correlation) / (1 - correlation), rel=0.25)
 
 

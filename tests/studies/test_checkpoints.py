@@ -9,7 +9,7 @@ from study_models import MODELS, SHORT, same_draws
 import bugs_kernel as bugs
 from bugs_kernel.runs import manifest, stages
 from bugs_kernel.sampling import Sampler
-from bugs_kernel.sampling.chain import ALL_WINDOWS
+from bugs_kernel.sampling.burn_in import ALL_WINDOWS
 
 pytestmark = pytest.mark.filterwarnings("ignore::bugs_kernel.BugsWarning")
 
