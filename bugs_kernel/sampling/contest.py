@@ -21,10 +21,10 @@ from bugs_kernel.sampling.mixing import Stretch, slowness
 TALLIED_SWEEPS, TRIAL_SWEEPS, LONGEST_TRIAL = 24, 400, 8.0
 DEAR, DEAR_IF_SUMMED = 100.0, 25.0  # Gradients for an independent draw.
 LONG_PATH, MISTUNED_PATH = 16.0, 150.0
-SLOW, BRISK = 9.0, 5.0  # Sweeps for an independent draw.
+SLOW, BRISK = 9.0, 6.0  # Sweeps for an independent draw.
 # A loser that has the planner's vote keeps some time, as it may reach what a trial never saw.
 MOST_ADVANTAGE, LEAST_ADVANTAGE, PLANNERS_VOTE = 8.0, 0.35, 2.0
-ADDED_RATES, WORTH_ADDING = 0.5 ** np.arange(5), 1.4
+ADDED_RATES = 0.5 ** np.arange(5)
 FAR_HIGHER = 5.0
 LEAST_RATE, MOST_REPEATS = 1e-4, 32
 
@@ -58,7 +58,7 @@ def _rivals(plan: Plan, stretch: Stretch) -> list[int]:
         cost = slow * stretch.gradients * growth
         if cost > DEAR_IF_SUMMED if summed else cost > DEAR and stretch.gradients > LONG_PATH:
             found.append(plan.gibbs)
-    if plan.relaxed is not None and slow > SLOW:
+    if plan.relaxed is not None and slow > BRISK:
         found.append(plan.relaxed)
     return found
 
@@ -116,7 +116,9 @@ def _share_as_addition(held: Entrant, rival: Entrant) -> Share | None:
     before, after = 1.0 / slowness(held.stretch, rival.stretch)
     slowest = 1.0 / (before + np.outer(ADDED_RATES, after - before)).min(axis=1)
     costs = slowest * (held.work + ADDED_RATES * (rival.work - held.work))
-    pays = costs.min() * WORTH_ADDING < held.work / before.min()
+    # A slow chain may look brisk for a while, so a rival that is plainly brisk gets the benefit.
+    doubt = 1.0 / PLANNERS_VOTE if slowest[0] < SLOW else PLANNERS_VOTE
+    pays = costs.min() * doubt < held.work / before.min()
     return Share(float(ADDED_RATES[costs.argmin()]), 1.0, costs.min()) if pays else None
 
 
