@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.studies import clinical, ecology, held_out, social
+from benchmarks.studies import clinical, ecology, held_out, latent, social
 from benchmarks.studies.study import Study
 
 Arrays = dict[str, np.ndarray]
@@ -32,6 +32,15 @@ _TABLE: list[tuple[Simulator, int]] = [
     (social.ordinal, 2000),
     (social.variable_selection, 5000),
     (social.item_response, 2000),
+    (latent.integrated_population, 20000),
+    (latent.stratified_petersen, 20000),
+    (latent.chain_binomial, 10000),
+    (latent.latent_multinomial, 50000),
+    (latent.ecological_inference, 20000),
+    (latent.topics, 10000),
+    (latent.factor_analysis, 10000),
+    (latent.robust_selection, 10000),
+    (latent.back_calculation, 10000),
     (held_out.change_point, 3000),
     (held_out.stochastic_volatility, 5000),
     (held_out.diagnostic_accuracy, 10000),
