@@ -172,6 +172,14 @@ CASES = [
         {"N": "gibbs"},
         thin=2,
     ),
+    Case(
+        "prior proposals",
+        "s ~ dgamma(3, 2); "
+        + three("g[i] ~ dbern(0.5)", "b[i] ~ dt(s / 2, s, 4) T(-1,)")
+        + "; for (i in 1:2) { y[i] ~ dbin(ilogit(g[i] * b[i] - g[3] * b[3]), 6) }",
+        {"g": "enumeration", "b": "prior proposals"},
+        {"g": "gibbs"},
+    ),
     Case("a Poisson sum", THINNED, {"N": "summed out", "r": "NUTS", "p": "NUTS"}),
     Case(
         "binomial sums in a chain",

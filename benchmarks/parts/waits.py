@@ -31,11 +31,13 @@ for child in psutil.Process().children(recursive=True):
 CHANGES_OF_PRIOR = (
     (r"dnorm\(0, ([\d.E-]+)\)", r"dt(0, \1, 4)"),
     (r"dunif\(0, 1\)|dbeta\(1, 1\)", "dbeta(2, 2)"),
+    (r"dunif\(0, (\d+)\)", r"dnorm(0, 1) T(0, \1)"),
+    (r"ddirch\((\w+)\[\]\)", r"ddirch(2 * \1[])"),
 )
 
 
 def edited(model: str) -> str:
-    """The model with one prior of another family, so that it has to be planned anew."""
+    """The model with one prior changed, so that it has to be planned anew."""
     for old, new in CHANGES_OF_PRIOR:
         changed, count = re.subn(old, new, model, count=1)
         if count:
@@ -47,7 +49,7 @@ def edit(options: Options) -> Table:
     engines.call([sys.executable, "-m", "bugs_kernel.warm"])
     length = options.length(DRAWS)
     method = (
-        "With the op cache full, a model is run and one prior is changed to another family. Its"
+        "With the op cache full, a model is run and one of its priors is changed. Its"
         f" first run of two chains of {length.burnin:,} + {length.draws:,} iterations is set"
         f" against the best of {options.repeats} reruns."
     )

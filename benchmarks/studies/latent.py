@@ -80,7 +80,7 @@ def factor_analysis(random: Generator, size: float) -> Study:
 
 
 def robust_selection(random: Generator, size: float) -> Study:
-    rows, b, sigma = round(60 * size), np.array([0.9, 0, -0.5, 0, 0]), 0.7
+    rows, b, sigma = round(60 * size), np.array([0.9, 0, -0.8, 0, 0]), 0.7
     x = random.normal(size=(rows, len(b)))
     y = 0.3 + x @ b + sigma * random.standard_t(4, rows)
     truth = {"b": np.where(b, b, np.nan), "sigma": sigma, "a": 0.3}
@@ -88,11 +88,10 @@ def robust_selection(random: Generator, size: float) -> Study:
 
 
 def back_calculation(random: Generator, size: float) -> Study:
-    periods, sigma, delay = round(40 * size), 0.05, np.array([0.05, 0.1, 0.2, 0.3, 0.25, 0.1])
+    periods, delay = round(40 * size), np.array([0.05, 0.1, 0.2, 0.3, 0.25, 0.1])
     lag, times = len(delay), np.arange(periods)
-    # Bends of about this size on a cycle, since a free walk would outgrow any count.
-    infections = np.exp(3.5 + np.sin(times * np.sqrt(np.sqrt(2) * sigma)))
+    infections = np.exp(3.5 + np.sin(times / 4))  # A free walk would outgrow any count.
     diagnoses = random.poisson(np.correlate(infections, delay))
     data = {"T": periods, "D": lag, "delay": delay, "diagnoses": diagnoses}
-    truth = {"sigma": sigma, "total": infections[lag - 1 : -lag].sum()}
+    truth = {"total": infections[lag - 1 : -lag].sum(), "middle": infections[periods // 2 - 1]}
     return Study(data, truth, {"level": np.full(periods, 3.5)})

@@ -23,11 +23,13 @@ from bugs_kernel.planner.interweaving import interweaving
 from bugs_kernel.planner.joint import Unknowns, joined
 from bugs_kernel.planner.slicing import slice_update
 from bugs_kernel.planner.sparse import Indices, colouring, components
+from bugs_kernel.planner.switched import prior_proposals, switched_off
 from bugs_kernel.planner.updates import Choice, Extra, Update, Workshop
 
 OVERRIDES = "slice", "gibbs", "nuts"
 LARGE_BLOCK, FEW, FEW_SWITCHES, FEW_WALLED = 100, 40, 3, 12
 WIDE_COUNT = 64
+SWITCHED = "an indicator switches it off, and so changes its scale"
 FAMILY_NAMES = {"dgamma": "gamma", "dbeta": "beta", "ddirch": "Dirichlet", "dwish": "Wishart"}
 
 
@@ -80,6 +82,8 @@ class Chooser:
                 conjugate.append((own, found))
         smooth = self._smooth(waiting & ~self._asks("slice", "gibbs") & ~still_constrained(joint))
         self._refuse_rough(self._asks("nuts") & ~smooth)
+        switched = switched_off(joint, exact & ~normal)
+        smooth &= ~switched  # No one step size suits both its states.
         hard = smooth & ~normal
         hard[joined([own for own, _ in conjugate])] = False
 
@@ -119,7 +123,13 @@ class Chooser:
             reason = "the density is smooth in it, but has no exact draw"
             self._add(hamiltonian_update(self.shop, unknowns[together]), "NUTS", reason)
         self._choose_singly(waiting & smooth, "no other smooth unknown is tied to it")
-        self._choose_singly(waiting & ~smooth, "the density may jump in it, or a cut hides it")
+        self._choose_singly(
+            waiting & ~smooth & ~switched, "the density may jump in it, or a cut hides it"
+        )
+        if (switched := switched & waiting).any():
+            self._choose_singly(switched, SWITCHED)
+            for update in prior_proposals(self.shop, unknowns[switched]):
+                self._add(update, "prior proposals", SWITCHED)
         for _, form in drawn:
             self._offer_interweaving(form, joint.touching(form.keys), form.keys)
         if together.any():

@@ -62,6 +62,7 @@ class Plan:
             self.lagging = cuts.lagging(self.joint, self.updates)
         elif "nuts" not in asked and len(self.joint.order) <= LARGEST_CONTESTED:
             self._offer_rivals(asked)
+        self.has_overlaps = np.bincount(joined([u.keys for u in self.updates])).max(initial=0) > 1
         self.needs_tuning = bool(self.extras) or any(update.tune for update in self.updates)
         self.built: dict[int, list[Update]] = {}
         self._rescues: dict[Update, Rescue] = {}

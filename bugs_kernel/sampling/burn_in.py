@@ -30,15 +30,29 @@ def _get_near(chain: Chain) -> None:
     chain.begin(0)
 
 
-def _add_extras(chain: Chain, watched: Floats) -> None:
-    slow = slow_columns(watched) if watched.size else []
-    for extra in sorted([k for k in slow if k not in chain.extras][:MOST_ADDED]):
+def _add_extras(chain: Chain, watched: Floats) -> bool:
+    slow = [k for k in slow_columns(watched) if k not in chain.extras] if watched.size else []
+    for extra in sorted(slow[:MOST_ADDED]):
         chain.use_extra(extra)
+    return bool(slow)
+
+
+def _contest(chain: Chain, stretch: Stretch, watched: Floats) -> Contest:
+    first = len(chain.rates)
+    if _add_extras(chain, watched):
+        trial = chain.trial()
+        later, _ = trial.run_window(
+            CONTEST_WINDOW, len(stretch.rows) * stretch.every, NO_TAP, first
+        )
+        if trial.is_sound:
+            chain.become(trial)
+            stretch = later._replace(gradients=stretch.gradients)
+    return Contest(chain, stretch)
 
 
 def _finish_judging(chain: Chain, stretch: Stretch, watched: Floats, sweeps: int) -> None:
     """A rival that finds a far likelier place shows that the tuning so far was for a wrong one."""
-    contest = Contest(chain, stretch)
+    contest = _contest(chain, stretch, watched)
     for attempt in range(MOST_FRESH_STARTS):
         leader = contest.far_ahead() or (None if attempt else contest.mistuned())
         if leader is None:
@@ -53,9 +67,8 @@ def _finish_judging(chain: Chain, stretch: Stretch, watched: Floats, sweeps: int
             if number < CONTEST_WINDOW:
                 _add_extras(fresh, watched)
         chain.become(fresh)
-        contest = Contest(chain, stretch)
-    if not contest.decide():
-        _add_extras(chain, watched)
+        contest = _contest(chain, stretch, watched)
+    contest.decide()
 
 
 def burn_in(

@@ -120,7 +120,7 @@ class Chain:
 
     def _shared(self) -> list[bool]:
         """For each update, whether another one moves any of its keys."""
-        if not self.extras:
+        if not self.extras and not self.plan.has_overlaps:
             return [False] * len(self.updates)
         moves = np.bincount(joined([update.keys for update in self.updates]))
         return [bool(moves[update.keys].max() > 1) for update in self.updates]

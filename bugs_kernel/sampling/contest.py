@@ -21,11 +21,11 @@ from bugs_kernel.sampling.mixing import Stretch, slowness
 TALLIED_SWEEPS, TRIAL_SWEEPS, LONGEST_TRIAL = 24, 400, 8.0
 DEAR, DEAR_IF_SUMMED = 100.0, 25.0  # Gradients for an independent draw.
 LONG_PATH, MISTUNED_PATH = 16.0, 150.0
-SLOW, BRISK = 9.0, 6.0  # Sweeps for an independent draw.
+SLOW, BRISK = 14.0, 6.0  # Sweeps for an independent draw.
 # A loser that has the planner's vote keeps some time, as it may reach what a trial never saw.
 MOST_ADVANTAGE, LEAST_ADVANTAGE, PLANNERS_VOTE = 8.0, 0.35, 2.0
 ADDED_RATES = 0.5 ** np.arange(5)
-FAR_HIGHER = 5.0
+FAR_HIGHER, MOST_TINY_COUNTS = 5.0, 25
 LEAST_RATE, MOST_REPEATS = 1e-4, 32
 
 
@@ -46,8 +46,16 @@ def _work(chain: Chain, gradients: float = 0.0) -> float:
     return float(table[TOTAL]) / TALLIED_SWEEPS * max(1.0, gradients / max(taken, 1.0))
 
 
-def _rivals(plan: Plan, stretch: Stretch) -> list[int]:
+def _has_many_tiny_counts(chain: Chain, extra: int) -> bool:
+    """Each may end a relaxed path at a wall."""
+    plan = chain.plan
+    counts = chain.memory[plan.shop.assembler.slots(plan.extras[extra].choice.keys)]
+    return bool(((counts == 0.0) | (counts == 1.0)).sum() > MOST_TINY_COUNTS)
+
+
+def _rivals(chain: Chain, stretch: Stretch) -> list[int]:
     """The extras that stand a chance."""
+    plan = chain.plan
     if (plan.gibbs is None and plan.relaxed is None) or not stretch.rows.size:
         return []
     slow, found = slowness(stretch).max(), []
@@ -58,7 +66,7 @@ def _rivals(plan: Plan, stretch: Stretch) -> list[int]:
         cost = slow * stretch.gradients * growth
         if cost > DEAR_IF_SUMMED if summed else cost > DEAR and stretch.gradients > LONG_PATH:
             found.append(plan.gibbs)
-    if plan.relaxed is not None and slow > BRISK:
+    if plan.relaxed is not None and slow > BRISK and not _has_many_tiny_counts(chain, plan.relaxed):
         found.append(plan.relaxed)
     return found
 
@@ -80,6 +88,13 @@ def _audition(held: Entrant, extra: int) -> Entrant | None:
     return Entrant(chain, stretch, _work(chain), alone)
 
 
+def _watch(chain: Chain, sweeps: int) -> Stretch | None:
+    """A stretch of a copy of the chain, with no retuning."""
+    trial = chain.trial()
+    stretch, _ = trial.run_window(CONTEST_WINDOW, sweeps, NO_TAP, len(trial.rates))
+    return stretch if trial.is_sound else None
+
+
 def _occasional(rate: float) -> float:
     """At most once a sweep, and so once in a whole number of them."""
     return 1.0 / max(1, round(1.0 / max(rate, LEAST_RATE)))
@@ -90,11 +105,9 @@ def _pace_extras(held: Entrant) -> bool:
     chain, plain, first = held.chain, held.chain.trial(), len(held.chain.plan.updates)
     plain.rates[first:] = [0.0] * len(plain.rates[first:])
     work = _work(plain, held.stretch.gradients)
-    if held.work < PLANNERS_VOTE * work:
+    if held.work < (1.0 + LEAST_ADVANTAGE) * work:
         return False
-    length = len(held.stretch.rows) * held.stretch.every
-    trial, _ = plain.run_window(CONTEST_WINDOW, length, NO_TAP, len(plain.rates))
-    if not plain.is_sound:
+    if not (trial := _watch(plain, len(held.stretch.rows) * held.stretch.every)):
         return False
     without, with_them = slowness(trial, held.stretch).max(axis=1)
     advantage = PLANNERS_VOTE * without * work / (with_them * held.work)
@@ -113,13 +126,16 @@ class Share(NamedTuple):
 
 def _share_as_addition(held: Entrant, rival: Entrant) -> Share | None:
     """The rate that serves the slowest probe best. Some may gain nothing, and so set a limit."""
-    before, after = 1.0 / slowness(held.stretch, rival.stretch)
+    # Counts on a ridge take long to show how slow they are, and their sweeps are cheap.
+    longer = _watch(held.chain, round(TRIAL_SWEEPS * min(rival.work / held.work, LONGEST_TRIAL)))
+    before, after = 1.0 / slowness(longer or held.stretch, rival.stretch)
     slowest = 1.0 / (before + np.outer(ADDED_RATES, after - before)).min(axis=1)
     costs = slowest * (held.work + ADDED_RATES * (rival.work - held.work))
     # A slow chain may look brisk for a while, so a rival that is plainly brisk gets the benefit.
-    doubt = 1.0 / PLANNERS_VOTE if slowest[0] < SLOW else PLANNERS_VOTE
+    doubt = np.clip(slowest[0] / SLOW, 1.0 / PLANNERS_VOTE, PLANNERS_VOTE)
     pays = costs.min() * doubt < held.work / before.min()
-    return Share(float(ADDED_RATES[costs.argmin()]), 1.0, costs.min()) if pays else None
+    rate = ADDED_RATES[costs <= max(doubt, 1.0) * costs.min()].min()
+    return Share(float(rate), 1.0, costs.min()) if pays else None
 
 
 def _share_as_alternative(held: Entrant, rival: Entrant) -> Share | None:
@@ -136,7 +152,7 @@ def _share_as_alternative(held: Entrant, rival: Entrant) -> Share | None:
     return Share(repeats, _occasional(repeats / turns), cost)
 
 
-def _admit(held: Entrant, rivals: list[Entrant]) -> bool:
+def _admit(held: Entrant, rivals: list[Entrant]) -> None:
     """Give the best of the rivals its share of the chain's time, if it deserves any."""
     offers = [
         (share, rival.chain)
@@ -148,7 +164,6 @@ def _admit(held: Entrant, rivals: list[Entrant]) -> bool:
         kept = [_occasional(share.others * rate) for rate in held.chain.rates]
         held.chain.become(winner)
         held.chain.rates = kept + [share.rate] * (len(winner.rates) - len(kept))
-    return bool(offers)
 
 
 def _height(chain: Chain) -> float:
@@ -161,11 +176,11 @@ class Contest:
     """The trials that a chain's `latest` window calls for, which are often none."""
 
     def __init__(self, chain: Chain, latest: Stretch) -> None:
-        extras = _rivals(chain.plan, latest)
+        extras = _rivals(chain, latest)
         work = _work(chain, latest.gradients) if extras or chain.extras else 0.0
         held = Entrant(chain, latest, work)
-        self._paced = bool(chain.extras) and _pace_extras(held)
-        self._held = held._replace(work=_work(chain, latest.gradients)) if self._paced else held
+        paced = bool(chain.extras) and _pace_extras(held)
+        self._held = held._replace(work=_work(chain, latest.gradients)) if paced else held
         self._rivals = [found for extra in extras if (found := _audition(self._held, extra))]
 
     def far_ahead(self) -> Chain | None:
@@ -179,9 +194,10 @@ class Contest:
     def mistuned(self) -> Chain | None:
         """The chain of Gibbs sweeps that beat very long paths, whose tuning may be at fault."""
         held, long = self._held, self._held.stretch.gradients > MISTUNED_PATH
-        winners = (each for each in self._rivals if each.alone and _share_as_alternative(held, each))
+        winners = (
+            each for each in self._rivals if each.alone and _share_as_alternative(held, each)
+        )
         return next((each.chain for each in winners), None) if long else None
 
-    def decide(self) -> bool:
-        """Returns whether the chain's sweep has changed."""
-        return _admit(self._held, self._rivals) or self._paced
+    def decide(self) -> None:
+        _admit(self._held, self._rivals)

@@ -12,7 +12,7 @@ from bugs_kernel.planner.plan import Plan
 
 MOST_PROBES, FEWEST_VALUES = 32, 8
 LAG, SLOW_CORRELATION, FORGOTTEN = 3, 0.25, 0.35
-TRUSTED_DRAWS, FAR_WIDER = 6.0, 3.0
+TRUSTED_DRAWS, FAR_WIDER = 6.0, 2.0
 
 
 class Stretch(NamedTuple):

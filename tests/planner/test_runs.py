@@ -72,7 +72,7 @@ def test_an_interrupt_keeps_the_draws_so_far(monkeypatch):
 )
 def test_overrides_are_followed(updates, expected):
     used = methods(sampler_for(MIXED, DATA, updates))
-    assert {name: used[name] - {"forward"} for name in expected} == {
+    assert {name: used[name] - {"forward", "prior proposals"} for name in expected} == {
         name: {method} for name, method in expected.items()
     }
 
