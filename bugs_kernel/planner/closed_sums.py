@@ -17,12 +17,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_kernel.algebra.graph import TRAITS, Flags, Floats, Graph, Nodes, Terms
-from bugs_kernel.algebra.primitives import Random, exp, expm1, ilogit, log, softplus
+from bugs_kernel.algebra.primitives import Random, check, exp, expm1, ilogit, log, softplus
 from bugs_kernel.algebra.store import EXTREME, JUMPS, ONE, ZERO
 from bugs_kernel.algebra.values import Value
 from bugs_kernel.engine import ops
 from bugs_kernel.planner.joint import Joint, joined
 
+LARGEST_MEAN = 1e10  # Beyond it a sum is mostly rounding error, which can pass for a mode.
 KINKS = ops.MINIMUM, ops.MAXIMUM, ops.ABS, ops.WHERE, ops.SELECT
 
 
@@ -105,6 +106,15 @@ def _may_be_infinite(joint: Joint, x: Value) -> bool:
     return bool(kinked.any() or switched.any() or (graph.flags[order] & EXTREME).any())
 
 
+def _may_be_huge(joint: Joint, x: Value) -> bool:
+    """Whether it holds a rate outside any log, as the log odds of 1 - exp(-rate) do."""
+    graph, order = joint.graph, joint.graph.order(x.nodes(joint.graph))
+    logs = order[np.isin(graph.op[order], (ops.LOG, ops.LOG1P))]
+    bare = graph.order(x.nodes(graph), logs)
+    one_sided = np.isfinite(graph.lower[bare]) != np.isfinite(graph.upper[bare])
+    return bool((one_sided & np.isin(graph.op[bare], (ops.INPUT, ops.EXP, ops.DIVIDE))).any())
+
+
 def closed_sum(joint: Joint, keys: Nodes, local: Nodes) -> Sum | None:
     """None unless each key's local log density has the same one of the three forms."""
     graph, value, count = joint.graph, joint.value, len(keys)
@@ -142,11 +152,11 @@ def closed_sum(joint: Joint, keys: Nodes, local: Nodes) -> Sum | None:
     first = value(graph.substitute(local, keys, joined([lowest.nodes(graph)]), cuts=False))
     if above is not None:
         trials = _flattened(joint, highest - lowest)
-        if _may_be_infinite(joint, a):
+        if _may_be_infinite(joint, a) or _may_be_huge(joint, a):  # The terms would not cancel.
             return None
         return Sum(first + trials * softplus(a), lowest + random.binomial(ilogit(a), trials))
     if size is not None:
         shape = value(size) + lowest
-        rate = random.gamma(shape) / expm1(-a)
-        return Sum(first - shape * log(-expm1(a)), lowest + random.poisson(rate))
-    return Sum(first + exp(a), lowest + random.poisson(exp(a)))
+        log_total = first - shape * log(-expm1(a)) + check(shape, LARGEST_MEAN * expm1(-a))
+        return Sum(log_total, lowest + random.poisson(random.gamma(shape) / expm1(-a)))
+    return Sum(first + exp(a) + check(exp(a), LARGEST_MEAN), lowest + random.poisson(exp(a)))

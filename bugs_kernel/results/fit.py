@@ -103,24 +103,26 @@ class Fit(FitViews):
         if selection.covers(self.draws, node):
             return selection.values_of(self.draws, node)
         monitors = self.model.monitors([node])
-        if not self.sampler.simulates(monitors):
-            return selection.values_of(self._replay(monitors), node)
-        if not follows_from(self.model, monitors.nodes, self.draws.columns):
+        if self.sampler.simulates(monitors) and not self._follows(monitors):
             raise refusal(
                 f"{node} was not monitored, and it rests on nodes that are drawn only when they "
                 "are recorded, so draws made now would not pair up with the others.",
                 f'Sample again with "{name_of(node)}" in monitor=. Tables and plots work without.',
             )
-        known = self.draws.columns, self.draws.values
-        values = recomputed(self.model, monitors.nodes, *known, self.sampler.seed)
-        return selection.values_of(
-            replace(self.draws, columns=monitors.columns, values=values), node
-        )
+        return selection.values_of(self._replay(monitors), node)
+
+    def _follows(self, monitors: Monitors) -> bool:
+        return follows_from(self.model, monitors.nodes, self.draws.columns)
 
     def _replay(self, monitors: Monitors, pointwise: bool = False) -> Draws:
         when = selection.require_draws(self._all_chains)
         if pointwise:
             when = thinned_to_fit(when, len(monitors.columns.labels))
+        if self.sampler.simulates(monitors) and self._follows(monitors):
+            # A replay would draw summed-out nodes afresh, and not pair up with those monitored.
+            known = when.columns, when.values
+            values = recomputed(self.model, monitors.nodes, *known, self.sampler.seed)
+            return self._chosen_chains(replace(when, columns=monitors.columns, values=values))
         return self._chosen_chains(self.sampler.replay(monitors, when))
 
     def trace(self, *nodes: str) -> Draws:

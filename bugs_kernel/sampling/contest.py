@@ -13,7 +13,6 @@ import numpy as np
 from bugs_kernel.algebra.assembly import evaluate
 from bugs_kernel.engine.runner import NO_TAP
 from bugs_kernel.engine.work import TOTAL, tallying_addresses
-from bugs_kernel.planner.plan import Plan
 from bugs_kernel.planner.updates import WINDOW_ENDS
 from bugs_kernel.sampling.chain import CONTEST_WINDOW, Chain
 from bugs_kernel.sampling.mixing import Stretch, slowness

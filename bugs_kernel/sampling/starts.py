@@ -15,8 +15,9 @@ from bugs_kernel.algebra.assembly import (
     program,
     seed_stream,
 )
-from bugs_kernel.algebra.graph import Flags, Floats
+from bugs_kernel.algebra.graph import Cycle, Flags, Floats, Graph, Nodes
 from bugs_kernel.algebra.primitives import equal, where
+from bugs_kernel.algebra.values import Value
 from bugs_kernel.engine import ops
 from bugs_kernel.engine.random import STREAM_WORDS
 from bugs_kernel.errors import BugsError, Remark
@@ -29,6 +30,22 @@ from bugs_kernel.sampling.guesses import guesses
 FRESH_TRIES, MOST_ROUNDS, MOST_WORK = 4, 3000, 100_000_000
 COUNT_TRIES, SMALL_CHECK = 60, 50_000
 NEARBY_ROUNDS, NAMES_SHOWN = 30, 5
+
+
+def _tame(graph: Graph, inputs: Nodes) -> Floats:
+    return np.clip(1.0, graph.lower[inputs], graph.upper[inputs])
+
+
+def _first_values(joint: Joint, wanted: Flags, known: Value) -> Nodes:
+    """The known value of each wanted unknown, or else a guess from those of its parents."""
+    graph, own, guessed = joint.graph, joint.unknowns[wanted], guesses(joint, wanted)
+    while True:
+        chosen = where(equal(known, known), known, joint.value(guessed)).data
+        try:
+            return graph.substitute(chosen, own.node, chosen, cuts=False, deep=True)
+        except Cycle as cycle:  # The parts of an observed sum may be their own parents.
+            circular = np.isin(own.plate, own.plate[graph.among(own.node, cycle.keys)])
+            guessed[circular] = graph.constants(_tame(graph, own.node[circular]))
 
 
 class Starter:
@@ -56,8 +73,7 @@ class Starter:
             known = full.value(graph.inputs(int(wanted.sum())))
             assembler.place(known.data)
             self._wanted, self._known = wanted, assembler.slots(known.data)
-            chosen = where(equal(known, known), known, full.value(guesses(full, wanted))).data
-            chosen = graph.substitute(chosen, nodes[wanted], chosen, cuts=False, deep=True)
+            chosen = _first_values(full, wanted, known)
             steps.insert(0, assembler.assign(nodes[wanted], chosen, self._stream))
         else:
             self._wanted, self._known = np.zeros(len(nodes), bool), self._own[:0]
@@ -177,9 +193,8 @@ class Starter:
         for own in plates * 2:
             for level in 0.0, 1.0, enough, 2.0 * enough:
                 old, before = memory[self._state[own]], self._impossible(memory).sum()
-                memory[self._state[own]] = np.minimum(
-                    np.ceil(least[own]) + level, np.floor(most[own])
-                )
+                counts = np.maximum(np.ceil(least[own]) + (level == 1.0), level)
+                memory[self._state[own]] = np.minimum(counts, np.floor(most[own]))
                 if self._impossible(memory).sum() >= before:
                     memory[self._state[own]] = old
 
@@ -244,9 +259,15 @@ class Starter:
         bad = np.concatenate([joint.origins, origins])[self._impossible(memory)]
         observed = [k for k, (index, _) in enumerate(bad) if joint.plates[index].x.fixed.any()]
         index, row = bad[observed[0] if observed else 0]
-        values = memory[self._state]
+        # A node that a zero cancels from the density may still be named in the message.
+        graph = joint.graph
+        nodes = joined(
+            [plate.x.data[graph.op[plate.x.data] == ops.INPUT] for plate in joint.plates]
+        )
+        values, place = _tame(graph, nodes), graph.positions(unknowns.node, nodes)
+        values[place] = memory[self._state]
         return self.model.explain_impossible(
-            joint.plates[index], int(row), lambda value: evaluate(value, unknowns.node, values)
+            joint.plates[index], int(row), lambda value: evaluate(value, nodes, values)
         )
 
     def _note(self, moved: Flags) -> Remark | None:

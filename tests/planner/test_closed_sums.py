@@ -120,3 +120,30 @@ def chain_of_thinnings(random):
 @pytest.mark.parametrize("seed", range(16))
 def test_random_chains_of_thinnings(seed):
     assert "N" in assert_exact(*chain_of_thinnings(np.random.default_rng(seed)), draws=20_000)
+
+
+@pytest.mark.parametrize("law", ["dpois(exp(a))", "dnegbin(2 / (2 + exp(a)), 2)"])
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_makes_no_mode_at_huge_rates(law, seed):
+    text = f"""a ~ dnorm(0, 0.01)  b ~ dnorm(0, 1)
+        for (i in 1:5) {{ N[i] ~ {law}  y[i] ~ dbin(ilogit(b), N[i]) }}"""
+    sampler = sampler_for(text, {"y": [3, 5, 4, 6, 2]}, seed=seed, chains=4)
+    assert draws_of(sampler, ["a"], 2000)["a"].mean(axis=1) == pytest.approx(2.2, abs=0.25)
+
+
+def test_replicates_and_pointwise_terms_pair_up_with_monitored_counts():
+    text = """model {
+      rate ~ dgamma(4, 0.5)  p ~ dbeta(2, 2)
+      for (i in 1:4) { N[i] ~ dpois(rate)  y[i] ~ dbin(p, N[i]) } }"""
+    y = np.array([3, 0, 7, np.nan])
+    fit = bugs.sample(text, {"y": y}, seed=1)
+    expected = stats.binom.logpmf(y[:3], fit["N"][..., :3], fit["p"][..., None])
+    assert fit.log_likelihood()["y"][..., :3] == pytest.approx(expected)
+    assert (fit.replicates()["y"][..., :3] <= fit["N"][..., :3]).all()
+
+
+def test_a_chance_from_a_hazard_mixes_as_it_nears_one():
+    text = """b ~ dnorm(0, 1)  p ~ dbeta(2, 2)
+        for (i in 1:4) { N[i] ~ dbin(1 - exp(-exp(b) * x[i]), 50)  y[i] ~ dbin(p, N[i]) }"""
+    b = draws_of(sampler_for(text, {"x": [1, 2, 5, 10], "y": [10, 16, 23, 25]}), ["b"], 5000)["b"]
+    assert np.corrcoef(b[0, 3:], b[0, :-3])[0, 1] < 0.3

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from posterior_checks import draws_of, sampler_for
+from scipy import stats
 
 from bugs_kernel import BugsError
 
@@ -146,3 +147,36 @@ def test_a_search_never_lands_exactly_on_a_limit():
     data = {"y": np.random.default_rng(1).gumbel(95, 20, 60), "one": np.ones(60)}
     means = chain_means(text, data, "xi", inits={"mu": 100, "sigma": 30, "xi": 0.1})
     assert (abs(means) < 0.3).all()
+
+
+def test_one_part_of_an_observed_sum_may_be_a_share_of_the_other():
+    sampler = sampler_for("A ~ dpois(3)  B ~ dbin(0.4, A)  y ~ dsum(A, B)", {"y": 5})
+    a = np.arange(3, 6)
+    weights = stats.poisson.pmf(a, 3) * stats.binom.pmf(5 - a, a, 0.4)
+    found = draws_of(sampler, ["A"], 5000)["A"].mean()
+    assert found == pytest.approx(np.average(a, weights=weights), abs=0.04)
+
+
+def test_a_count_with_no_effort_is_explained():
+    text = """r ~ dgamma(3, 1)  p ~ dbeta(3, 3)
+        for (i in 1:2) { N[i] ~ dpois(r)  y[i] ~ dbin(effort[i] * p, N[i]) }"""
+    with pytest.raises(BugsError, match=r"y\[1\] = 1 is impossible"):
+        sampler_for(text, {"effort": [0, 1], "y": [1, 2]})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_chain_of_survivors_finds_a_start(seed):
+    text = """s ~ dbeta(50, 1)  N[1] ~ dpois(60)  y ~ dbin(0.9, N[150])  v ~ dnorm(N[150], 0.01)
+        for (t in 2:150) { N[t] ~ dbin(s, N[t - 1]) }"""
+    sampler = sampler_for(text, {"y": 20, "v": 22}, {"N": "gibbs"}, seed=seed)
+    assert (draws_of(sampler, ["N[150]"], 50)["N[150]"] >= 20).all()
+
+
+def test_a_population_that_must_outlast_its_harvest_finds_a_start():
+    text = """s ~ dbeta(1, 1)  f ~ dunif(0, 2)  N[1] ~ dpois(100)
+        for (t in 1:15) {
+          H[t] ~ dbin(0.2, N[t])
+          S[t] ~ dbin(s, N[t] - H[t])  R[t] ~ dpois(f * S[t])  N[t + 1] <- S[t] + R[t]
+        }"""
+    sampler = sampler_for(text, {"H": [20, 25, 18] * 5}, chains=8)
+    assert draws_of(sampler, ["N[15]"], 500)["N[15]"].mean(axis=1) == pytest.approx(95, abs=25)
