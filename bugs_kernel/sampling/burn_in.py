@@ -78,6 +78,7 @@ def burn_in(
     if windows.start:
         chain.control[SWEEPS] = round(WINDOW_ENDS[windows.start - 1] * sweeps)
     else:
+        chain.rates = [1.0] * len(chain.rates)  # An interrupted burn-in may have changed them.
         _get_near(chain)
     for number in windows if chain.plan.needs_tuning else windows[-1:]:
         stretch, watched = chain.run_window(number, round(WINDOW_ENDS[number] * sweeps), monitors)

@@ -42,7 +42,8 @@ def _work(chain: Chain, gradients: float = 0.0) -> float:
     trial, table = chain.trial(), tallying_addresses()
     trial.run(TALLIED_SWEEPS, NO_TAP, addresses=table)
     taken = (trial.gradients - chain.gradients) / TALLIED_SWEEPS
-    return float(table[TOTAL]) / TALLIED_SWEEPS * max(1.0, gradients / max(taken, 1.0))
+    work = max(1.0, table[TOTAL] / TALLIED_SWEEPS)  # An interrupted chain does none.
+    return float(work * max(1.0, gradients / max(taken, 1.0)))
 
 
 def _has_many_tiny_counts(chain: Chain, extra: int) -> bool:
@@ -67,7 +68,7 @@ def _rivals(chain: Chain, stretch: Stretch) -> list[int]:
             found.append(plan.gibbs)
     if plan.relaxed is not None and slow > BRISK and not _has_many_tiny_counts(chain, plan.relaxed):
         found.append(plan.relaxed)
-    return found
+    return [extra for extra in found if extra not in chain.extras]
 
 
 def _audition(held: Entrant, extra: int) -> Entrant | None:

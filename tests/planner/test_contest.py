@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from posterior_checks import RIVALS, draws_of, methods, sampler_for
 from scipy import signal, special, stats
 
+from bugs_kernel.engine.runner import STOP
+from bugs_kernel.sampling import contest
 from bugs_kernel.sampling.mixing import Stretch, slowness
 
 PETERSEN = """
@@ -98,3 +100,18 @@ def test_a_model_that_mixes_well_builds_no_rival():
     sampler.warm_up(1000)
     assert not sampler._plan.built
     assert not RIVALS & set().union(*methods(sampler).values())
+
+
+def test_an_interrupt_during_a_trial_loses_nothing(monkeypatch):
+    def interrupted(held, extra):
+        held.chain.control[STOP] = 1
+        return audition(held, extra)
+
+    sampler, audition = sampler_for(TOPICS, TEXTS), contest._audition
+    with monkeypatch.context() as patch:
+        patch.setattr(contest, "_audition", interrupted)
+        sampler.warm_up(1000)
+    for _ in range(2):
+        assert sampler.warm_up(1000)
+    assert all(chain.extras == [sampler._plan.gibbs] for chain in sampler._chains)
+    assert np.isfinite(draws_of(sampler, ["alike"], 100)["alike"]).all()
