@@ -130,7 +130,10 @@ def relaxed_paths(home: Workshop, allowed: Flags) -> list[Update]:
     before_slot = assembler.place(joined([before, after, gate]))
     enter = shop.assignment(copies, value(start))
     weigh = shop.assignment(after, weight.reshape(1))
-    possible = absolute(value(after)) <= FINITE
+    # A limit may hold in only one branch of a sum. From beyond it there would be no way back.
+    lower, upper = (value(limit[whole]) for limit in (smooth.unknowns.lower, smooth.unknowns.upper))
+    beyond = (value(keys[whole]) < lower) + (value(keys[whole]) > upper)
+    possible = (absolute(value(after)) <= FINITE) * (total(beyond) <= 0.0 if whole.any() else 1.0)
     note = assembler.assign(joined([before, gate]), joined([after, possible.data]))
     kept = log(shop.random(1).uniform()) <= value(after) - value(before)
     judge = shop.assignment(keys, where(kept, value(end), value(keys)))

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from posterior_checks import RIVALS, draws_of, methods, sampler_for
+from posterior_checks import LIMIT, RIVALS, draws_of, gap_of, methods, sampler_for, use_extras
+from reference_posterior import Reference
 from scipy import signal, special, stats
 
 from bugs_kernel.engine.runner import STOP
@@ -60,9 +61,9 @@ def test_a_rounded_population_moves_along_its_ridge():
 
 def test_counts_at_many_sites_move_with_their_detection():
     random = np.random.default_rng(2)
-    y = random.binomial(random.poisson(60, (20, 1)), 0.5, (20, 3))
+    y = random.binomial(random.poisson(60, (20, 1)), 0.5, (20, 6))
     text = """
-        for (i in 1:20) { N[i] ~ dpois(rate)  for (j in 1:3) { y[i, j] ~ dbin(p, N[i]) } }
+        for (i in 1:20) { N[i] ~ dpois(rate)  for (j in 1:6) { y[i, j] ~ dbin(p, N[i]) } }
         rate ~ dunif(0, 200)  p ~ dunif(0, 1)"""
     sampler = sampler_for(text, {"y": y})
     p = draws_of(sampler, ["p"], 10_000)["p"]
@@ -115,3 +116,11 @@ def test_an_interrupt_during_a_trial_loses_nothing(monkeypatch):
         assert sampler.warm_up(1000)
     assert all(chain.extras == [sampler._plan.gibbs] for chain in sampler._chains)
     assert np.isfinite(draws_of(sampler, ["alike"], 100)["alike"]).all()
+
+
+def test_relaxed_paths_keep_counts_beyond_the_limit_of_one_branch():
+    text = "k ~ dbern(0.5)\nN ~ dbin(0.9, 4 + 3 * k)\nx ~ dnorm(N, 1)\ny ~ dnorm(x, 1)"
+    sampler = sampler_for(text, {"y": 5})
+    assert all(use_extras(sampler, {"relaxed paths"}))
+    assert methods(sampler)["k"] == {"summed out"}
+    assert gap_of(sampler, Reference(text, {"y": 5})).errors < LIMIT
