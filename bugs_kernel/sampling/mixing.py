@@ -26,7 +26,9 @@ class Stretch(NamedTuple):
 def probe_slots(plan: Plan) -> Slots:
     """The unknowns by which mixing is judged: those of small plates first, and no switches."""
     graph, own = plan.graph, plan.joint.unknowns
-    own = own[~plan.joint.discrete | (graph.upper[own.node] - graph.lower[own.node] > 8)]
+    own = own[
+        ~plan.joint.discrete | (graph.upper[own.node] - graph.lower[own.node] > FEWEST_VALUES)
+    ]
     order = np.argsort(np.bincount(own.plate)[own.plate], kind="stable")
     first, rest = np.split(order, [MOST_PROBES // 2])
     chosen = np.append(first, rest[:: len(rest) // (MOST_PROBES // 2) + 1])
